@@ -1,0 +1,1 @@
+"""Primitives, with no input or output."""

@@ -1,0 +1,1 @@
+"""A site's records: reading them and counting them."""

@@ -1,0 +1,16 @@
+"""How labels meet. Sites cannot see each other's spelling, so `Milk` and `milk ` are one label."""
+
+from unicodedata import normalize
+
+MISSING = frozenset({"", "?", "na", "n/a", "nan", "null"})
+"""Folded table cells that hold no value. In baskets these are ordinary items."""
+
+
+def tidy(text: str) -> str:
+    """The spelling that is shown."""
+    return normalize("NFC", text.strip())
+
+
+def fold(text: str) -> str:
+    """The key by which labels and column names are matched and sorted."""
+    return normalize("NFC", tidy(text).casefold())

@@ -1,0 +1,1 @@
+"""The miners. They know nothing of keys or sockets."""

@@ -1,0 +1,1 @@
+"""Ways to answer questions about the sum of all sites' counts."""

@@ -1,0 +1,1 @@
+"""Itemsets, rules and trees as users hold them, and their exports."""
