@@ -16,6 +16,7 @@ Reveal = Literal["patterns", "rounded", "exact"]
 REVEALS: tuple[Reveal, ...] = get_args(Reveal)
 """From the least disclosure to the most."""
 MERGE_RULES = ("first", "sum", "min", "max", "product")
+Count = Annotated[int, msgspec.Meta(ge=1, le=ROW_LIMIT)]
 Order = Literal["lift", "confidence", "support", "length", "items"]
 
 
@@ -98,14 +99,10 @@ class PatternsJob(Job, frozen=True, kw_only=True):
     min_support: Annotated[
         Fraction | None, about("The least share of baskets, such as 0.01 or 1%.", "S")
     ] = None
-    min_count: Annotated[
-        int | None, about("The least number of baskets.", "N", ge=1, le=ROW_LIMIT)
-    ] = None
-    top: Annotated[
-        int | None, about("The K with most support, and any that tie.", "K", ge=1, le=10**6)
-    ] = None
+    min_count: Annotated[Count | None, about("The least number of baskets.", "N")] = None
+    top: Annotated[Count | None, about("The K with most support, and any that tie.", "K")] = None
     min_length: Annotated[int, about("The fewest items.", "K", ge=1)] = 1
-    max_length: Annotated[int | None, about("The most items.", "K", ge=1)] = None
+    max_length: Annotated[Count | None, about("The most items.", "K")] = None
     exclude: Annotated[Items, about("An item to leave out.", "ITEM")] = ()
     bins: Annotated[
         int, about("The most ranges for a table's numeric column.", "N", ge=2, le=32)

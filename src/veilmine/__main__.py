@@ -1,0 +1,3 @@
+from veilmine.cli import main
+
+main()
