@@ -1,0 +1,84 @@
+"""Finds a table's header among the first rows of a file, and its columns by name."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from veilmine.data.readers.baskets import NO, YES
+from veilmine.errors import InputError, did_you_mean
+from veilmine.labels import MISSING, fold, tidy
+from veilmine.options.reading import Layout
+
+Rows = list[list[str]]
+
+_numeral = re.compile(r"[+-]?[.,]?\d[\d.,]*(e[+-]?\d+)?").fullmatch
+_TITLE_ROWS = 10
+
+
+def trimmed(row: list[str]) -> list[str]:
+    """Without the empty cells that pad its end."""
+    end = len(row)
+    while end and not row[end - 1]:
+        end -= 1
+    return row[:end]
+
+
+def header_at(rows: Rows) -> int:
+    """The first row that is not empty or a title, which fills few of the table's columns."""
+    filled = [len(row) - row.count("") for row in rows]
+    usual = Counter(filter(None, filled)).most_common(1)
+    if not usual:
+        return 0
+    top = [at for at, count in enumerate(filled) if count][:_TITLE_ROWS]
+    widest = max(filled[at] for at in top)
+    # In a sparse matrix the header is much wider than the usual row.
+    wide = next(at for at in top if filled[at] * 2 > widest)
+    return wide if widest >= usual[0][0] else top[0]
+
+
+def is_data(first: list[str], body: Rows, layout: Layout) -> bool:
+    """Whether a supposed header is much like the rows below it. All cells are folded."""
+    if layout == "onehot":  # items may well be called 1, 2, 3
+        return len(first) > 2 and (YES | NO | {""}).issuperset(first)
+    alike = unlike = 0
+    for cell, below in zip(first, _columns(body, len(first)), strict=True):
+        if cell and below:
+            numeric = _numeric(below)
+            alike += cell in below or (numeric and bool(_numeral(cell)))
+            unlike += numeric and cell not in MISSING and not _numeral(cell)
+    return not unlike and alike * 2 >= len(trimmed(first)) and alike > 0
+
+
+def is_header(first: list[str], body: Rows) -> bool:
+    """Whether a supposed row of data has words above all the columns of numbers."""
+    columns = zip(first, _columns(body, len(first)), strict=True)
+    above = [cell for cell, below in columns if _numeric(below)]
+    return bool(above) and not any(cell in MISSING or _numeral(cell) for cell in above)
+
+
+def _columns(body: Rows, width: int) -> list[set[str]]:
+    return [{row[at] for row in body[:200] if at < len(row)} - MISSING for at in range(width)]
+
+
+def _numeric(cells: set[str]) -> bool:
+    return bool(cells) and all(map(_numeral, cells))
+
+
+def distinct_names(names: Iterable[str]) -> list[str]:
+    """Tidy column names, which must differ by more than letter case."""
+    tidied = list(map(tidy, names))
+    seen = Counter(map(fold, tidied))
+    for name in tidied:
+        if seen[fold(name)] > 1:
+            raise InputError(f"Two columns are called {name!r}. Give each a name of its own.")
+    return tidied
+
+
+def find_columns(wanted: Iterable[str], columns: Sequence[str], option: str) -> list[str]:
+    """The columns that an option names, whatever their letter case."""
+    by_key = {fold(column): column for column in columns}
+    for name in wanted:
+        if fold(name) not in by_key:
+            hint = did_you_mean(name, columns) or f" Its columns are: {', '.join(columns[:30])}."
+            raise InputError(f"It has no column {name!r}, which {option} names.{hint}")
+    return list(dict.fromkeys(by_key[fold(name)] for name in wanted))

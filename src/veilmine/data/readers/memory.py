@@ -1,0 +1,93 @@
+"""Frames and lists, from Python."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from veilmine.data.readers.baskets import Lists, item_text
+from veilmine.data.readers.source import Frames, Piece, Source
+from veilmine.errors import InputError
+from veilmine.options.reading import Layout, Reading
+
+
+def open_source(source: Any, reading: Reading) -> Source:
+    if isinstance(source, pl.LazyFrame):
+        source = source.collect()
+    if isinstance(source, pl.DataFrame):
+        return Frames.of(source)
+    if hasattr(source, "iloc") and source.ndim == 2:
+        return Frames.of(_from_pandas(source))
+    if isinstance(source, Mapping | bytes) or not isinstance(source, Iterable):
+        raise InputError(
+            f"A site cannot be of type {type(source).__name__}. "
+            "Give a path, a pandas or Polars frame, or a list of baskets."
+        )
+    if getattr(source, "ndim", 1) == 2:
+        # A matrix has no names, so it reads like a frame whose columns are numbered.
+        names = list(reading.columns) or [str(n) for n in range(source.shape[1])]
+        if len(names) != source.shape[1]:
+            raise InputError(f"It has {source.shape[1]} columns, but --columns names {len(names)}.")
+        return Frames.of(pl.DataFrame(list(map(column_of, names, source.T))))
+    return _Rows(source if isinstance(source, list) else list(source), reading.columns)
+
+
+@dataclass
+class _Rows(Source):
+    rows: list[Any]
+    columns: tuple[str, ...]
+
+    def layout(self, aside: list[str], named: bool) -> Layout:
+        named = self.columns or (self.rows and isinstance(self.rows[0], Mapping))
+        return "table" if named else "baskets"
+
+    def lists(self) -> list[Callable[[], Lists]]:
+        return [lambda: Lists.of_rows(self.rows)]
+
+    def frames(self, layout: Layout) -> list[Piece]:
+        if all(isinstance(row, Mapping) for row in self.rows):
+            names = dict.fromkeys(name for row in self.rows for name in row)
+            columns = [column_of(str(n), [row.get(n) for row in self.rows]) for n in names]
+        elif all(isinstance(r, list | tuple) and len(r) == len(self.columns) for r in self.rows):
+            columns = list(map(column_of, self.columns, zip(*self.rows, strict=True)))
+        else:
+            raise InputError(
+                "A table needs named columns. Give a frame, or name each cell of a row in --columns."
+            )
+        return Frames.of(pl.DataFrame(columns)).pieces
+
+
+def column_of(name: str, values: Any) -> pl.Series:
+    """A column of Python or NumPy values. Mixed values become text."""
+    if getattr(getattr(values, "dtype", None), "kind", "O") in "biuf":
+        return pl.Series(name, values)
+    values = list(values)
+    kinds = set(map(type, values)) - {type(None)}
+    if kinds in ({str}, {float}, {bool}):
+        return pl.Series(name, values)
+    if any(issubclass(kind, list | tuple | set | frozenset) for kind in kinds):
+        return pl.Series(name, [list(map(item_text, v or ())) for v in values], pl.List(pl.String))
+    return pl.Series(name, list(map(item_text, values)), pl.String)
+
+
+def _from_pandas(frame: Any) -> pl.DataFrame:
+    names = [str(name) for name in frame.columns]
+    if len(set(names)) < len(names):
+        twice = next(name for name in names if names.count(name) > 1)
+        raise InputError(f"Two columns are called {twice!r}. Rename or drop one.")
+    return pl.DataFrame([_from_series(n, frame.iloc[:, at]) for at, n in enumerate(names)])
+
+
+def _from_series(name: str, series: Any) -> pl.Series:
+    if hasattr(series.dtype, "subtype") and hasattr(series, "sparse"):
+        series = series.sparse.to_dense()
+    if series.dtype != object:
+        try:
+            column = pl.from_pandas(series).alias(name)
+        except (ImportError, TypeError, ValueError, pl.exceptions.PolarsError):
+            pass  # pyarrow is absent, or has no such type
+        else:
+            if not column.dtype.is_nested() and not column.dtype.is_extension():
+                return column
+    return column_of(name, series.astype(object).where(series.notna(), None))
