@@ -14,9 +14,12 @@ from veilmine.options.reading import Reading
 
 BY_SUFFIX = {
     ".arff": "arff",
+    ".db": "sql",
     ".ods": "excel",
     ".parquet": "parquet",
     ".pq": "parquet",
+    ".sqlite": "sql",
+    ".sqlite3": "sql",
     ".xls": "excel",
     ".xlsb": "excel",
     ".xlsm": "excel",
@@ -24,7 +27,8 @@ BY_SUFFIX = {
 }
 """Any other file is delimited text."""
 
-_url = re.compile(r"([a-z][a-z0-9+]+):/", re.IGNORECASE).match
+_url = re.compile(r"([a-z][a-z0-9+]+):/|\bpassword *=", re.IGNORECASE).search
+"""Also finds a connection string that is no URL, so that it is not echoed as a file's name."""
 
 
 def open_source(source: object, reading: Reading) -> Source:
@@ -44,8 +48,6 @@ def _file_reader(path: Path, reading: Reading) -> str:
         raise InputError(f"There is no such file.{did_you_mean(path.name, beside)}")
     if path.is_dir():
         return "parquet"
-    if reading.query or suffix(path) in (".db", ".sqlite", ".sqlite3"):
-        return "sql"
     return BY_SUFFIX.get(suffix(path), "text")
 
 
@@ -58,8 +60,7 @@ def site_name(source: object, index: int) -> str:
     """A file's stem, or else `site 1` for index 0. No part of a server's URL is used."""
     if isinstance(source, str | os.PathLike):
         text = os.fspath(source)
-        url = _url(text)
-        if not url or url[1].lower() == "sqlite":
+        if not _url(text) or text.startswith("sqlite"):
             return Path(text.removesuffix(".gz")).stem or f"site {index + 1}"
     return f"site {index + 1}"
 

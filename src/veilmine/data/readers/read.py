@@ -49,8 +49,8 @@ def read(
 
         if reading.id_column:
             raise InputError("Linked records are counted in memory. Leave out --dask.")
-        parts = Cluster.load(reading.dask, [partial(_part, load) for load in loaders])
-        tally, ids = Cluster.load(reading.dask, loaders).sum(attrgetter("tally")), None
+        loaded = Cluster.load(reading.dask, loaders)
+        parts, tally, ids = loaded.map(attrgetter("part")), loaded.sum(attrgetter("tally")), None
     elif len(loaders) > 1:
         parts = Streamed([partial(_part, load) for load in loaders])
         tally, ids = Streamed[Shaped](loaders).sum(attrgetter("tally")), None
