@@ -35,7 +35,7 @@ class PublicKey:
         self._randomisers = _Randomisers(self.n, self._h)
 
     def to_bytes(self) -> bytes:
-        return bytes([FORMAT]) + _join([self.n, self._h], self.bits // 8)
+        return bytes([FORMAT]) + join([self.n, self._h], self.bits // 8)
 
     @classmethod
     def from_bytes(cls, data: bytes, sender: str = "Another party") -> "PublicKey":
@@ -65,7 +65,7 @@ class PublicKey:
         return [mpz(a) * b % self._square for a, b in zip(left, right, strict=True)]
 
     def write_ciphertexts(self, ciphertexts: Sequence[int]) -> bytes:
-        return _join(ciphertexts, self.bits // 4)
+        return join(ciphertexts, self.bits // 4)
 
     def read_ciphertexts(
         self, data: bytes | memoryview, count: int, sender: str = "Another party"
@@ -73,7 +73,7 @@ class PublicKey:
         """Raises `PeerError` unless there are `count` of them, and each is a unit modulo n**2."""
         size = self.bits // 4
         if len(data) == count * size:
-            ciphertexts = _split(data, size)
+            ciphertexts = split(data, size)
             product = mpz(1)  # it shares a factor with n if any of them does
             for ciphertext in ciphertexts:
                 product = product * ciphertext % self.n
@@ -99,7 +99,7 @@ class PrivateKey:
         return cls(p, q, -(secrets.randbelow(p * q) ** 2) % (p * q))
 
     def to_bytes(self) -> bytes:
-        return bytes([FORMAT]) + _join(
+        return bytes([FORMAT]) + join(
             [self.p << self.public.bits // 2 | self.q, self._h], self._size
         )
 
@@ -146,8 +146,8 @@ class _Randomisers:
     plaintext, which leaves only factors half as long as n**2: half the work of a plain table.
     """
 
-    _WIDEST = 10
-    """Bits to a digit. At 3072 bits that table takes about 150 MB."""
+    _WIDEST = 8
+    """Bits to a digit. At 3072 bits that table takes about 45 MB."""
 
     def __init__(self, n: int, h: int) -> None:
         self._n, self._h, self._square = n, h, n * n
@@ -217,12 +217,12 @@ def _key_numbers(data: bytes, source: str, error: type[Exception]) -> list[int]:
     bits = (len(data) - 1) * 4
     if data[:1] != bytes([FORMAT]) or bits not in KEY_BITS or data[1] < 0x80:
         raise error(f"{source} does not have a Paillier key of 2048, 3072 or 4096 bits.")
-    return _split(data[1:], bits // 8)
+    return split(data[1:], bits // 8)
 
 
-def _join(numbers: Sequence[int], size: int) -> bytes:
+def join(numbers: Sequence[int], size: int) -> bytes:
     return b"".join(number.to_bytes(size, "big") for number in numbers)
 
 
-def _split(data: bytes | memoryview, size: int) -> list[int]:
+def split(data: bytes | memoryview, size: int) -> list[int]:
     return [mpz.from_bytes(bytes(data[piece]), "big") for piece in slices(len(data), size)]
