@@ -22,18 +22,26 @@ app = typer.Typer()
 TreeFile = Annotated[Path, typer.Argument(metavar="TREE.json", help="A saved tree.")]
 TableFile = Annotated[str, typer.Argument(metavar="FILE", help="A table with the tree's columns.")]
 _reading = with_options(
-    Reading, only=("columns", "encoding", "sheet", "query", "rename", "map", "where", "date_format")
+    Reading,
+    only=(
+        *("columns", "encoding", "separator", "decimal", "skip_lines", "sheet", "query"),
+        *("rename", "map", "map_column"),
+    ),
 )
 
 
-def _inputs(tree: Path, file: str, options: dict[str, Any]) -> "tuple[Tree, pl.DataFrame]":
-    from veilmine.data.readers import read_frame
+def _inputs(
+    tree: Path, file: str, options: dict[str, Any]
+) -> "tuple[Tree, pl.DataFrame, pl.DataFrame]":
+    """The tree, and the table both as it was written and as training would have read it."""
+    from veilmine.data.readers import read_frame, understand
     from veilmine.results import Tree, load
 
-    result = load(tree)
+    result, reading = load(tree), build(Reading, options)
     if not isinstance(result, Tree):
         raise InputError(f"{tree} is not a tree. Save one with: veilmine tree ... -o tree.json")
-    return result, read_frame(file, build(Reading, options))
+    written = read_frame(file, reading)
+    return result, written, understand(written, reading)
 
 
 @app.command()
@@ -43,10 +51,13 @@ def predict(tree: TreeFile, file: TableFile, **options: Any) -> None:
 
     Example: veilmine predict tree.json patients.csv > scored.csv
     """
+    import polars as pl
+
     from veilmine.results.exports.csv import with_predictions
 
-    result, frame = _inputs(tree, file, options)
-    output.write(with_predictions(frame, result))
+    result, written, frame = _inputs(tree, file, options)
+    predictions = pl.Series(result.classes).gather(result.class_numbers(frame))
+    output.write(with_predictions(written, predictions))
 
 
 @app.command()
@@ -71,7 +82,7 @@ def evaluate(
 
     if format not in ("text", "json"):
         raise InputError(f"--format cannot be {format!r}. Use text or json.")
-    result, frame = _inputs(tree, file, options)
+    result, _, frame = _inputs(tree, file, options)
     score = result.evaluate(frame, positive=positive)
     output.write(text.evaluation(score) if format == "text" else msgspec.json.encode(score) + b"\n")
 

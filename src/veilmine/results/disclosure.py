@@ -63,7 +63,7 @@ def one_line(run: Run) -> str:
         if helper
         else f"{sites}; the helper saw pooled counts without their names",
         "fdm": f"{sites}; the lead saw the pooled counts of candidates that are frequent somewhere",
-        "vault": "the cloud saw which cells are equal, but no value; the box saw values, but no row",
+        "vault": "the cloud saw which cells are equal but no value; the box, values but no row",
         "pooled": "no privacy, since all the records were counted together",
     }.get(run.protocol, "what each party saw is not recorded")
     who = f" of {several(len(run.sites), 'site')}" if run.sites else ""

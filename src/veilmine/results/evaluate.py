@@ -7,7 +7,7 @@ import numpy as np
 from veilmine.data.cells import categories, cell_key
 from veilmine.errors import InputError, did_you_mean
 from veilmine.mining.outcome import Evaluation
-from veilmine.results.predict import select, table
+from veilmine.results.columns import select, table
 from veilmine.results.tree import Tree
 
 

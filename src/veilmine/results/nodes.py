@@ -37,6 +37,10 @@ def nodes(root: Node) -> Iterator[Node]:
         waiting += reversed(children(node))
 
 
+def split_columns(root: Node) -> list[str]:
+    return list(dict.fromkeys(node.column for node in nodes(root) if node.column is not None))
+
+
 def known_labels(found: FoundTree) -> dict[str, list[str]]:
     """For each column that is split by category, the labels that do not go to `other`."""
     declared = {feature.name: feature.labels for feature in found.features}
@@ -61,6 +65,12 @@ def walk(found: FoundTree) -> list[Step]:
             place = len(steps) - 1
             waiting += [Step(child, step.depth + 1, column, test, place) for test, child in tests]
     return steps
+
+
+def depth_that_fits(steps: list[Step], most: int) -> int:
+    """The deepest level down to which there are at most `most` steps; but at least the first."""
+    depths = sorted(step.depth for step in steps)
+    return depths[-1] if len(depths) <= most else max(depths[most] - 1, 1)
 
 
 def _tests(node: Node, known: list[str]) -> list[tuple[str, Node]]:

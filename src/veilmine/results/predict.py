@@ -1,7 +1,6 @@
 """Sends rows down a tree: a few array operations a node, and none a row."""
 
-import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -9,65 +8,20 @@ import polars as pl
 
 from veilmine.arrays import Array
 from veilmine.data.cells import categories, cell_key, numbers
-from veilmine.errors import InputError, did_you_mean
-from veilmine.labels import fold
+from veilmine.data.readers.numerals import plain
 from veilmine.mining.outcome import FoundTree, Node
-from veilmine.results.nodes import known_labels, nodes
+from veilmine.results.columns import select, table
+from veilmine.results.nodes import known_labels, nodes, split_columns
 
 _MISSING, _OTHER, _FIRST_LABEL = range(3)
-
-
-def table(source: Any) -> Any:
-    """A pandas or Polars frame of the source."""
-    if isinstance(source, str | os.PathLike):
-        from veilmine.data.readers import read_frame
-        from veilmine.options import Reading
-
-        return read_frame(source, Reading())
-    if isinstance(source, pl.LazyFrame):
-        return source.collect()
-    if not hasattr(source, "columns"):
-        raise InputError(
-            f"A tree finds its columns by name, and a {type(source).__name__} has none. "
-            "Give a pandas or Polars frame, or a file."
-        )
-    return source
-
-
-def select(frame: Any, names: Iterable[str]) -> dict[str, pl.Series]:
-    """The named columns, however the frame spells them. No other column is converted."""
-    spellings = list(map(str, frame.columns))
-    places: dict[str, list[int]] = {}
-    for place, spelling in enumerate(spellings):
-        places.setdefault(fold(spelling), []).append(place)
-    columns = {}
-    for name in names:
-        found = places.get(fold(name), [])
-        if not found:
-            mend = did_you_mean(name, spellings) or " Add it, or check the header."
-            raise InputError(f"The tree needs the column {name!r}, which is not there.{mend}")
-        if len(found) > 1:
-            raise InputError(f"Two columns are named {name!r}. Rename or drop one.")
-        columns[name] = _column(frame, found[0])
-    return columns
-
-
-def _column(frame: Any, place: int) -> pl.Series:
-    if isinstance(frame, pl.DataFrame):
-        return frame.to_series(place)
-    column = frame.iloc[:, place]
-    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "iuf":
-        return pl.Series(column.to_numpy())
-    return pl.from_pandas(column.astype("string"))
 
 
 def route(found: FoundTree, source: Any) -> tuple[list[Node], Array]:
     """The nodes at which rows end, and each row's place among them."""
     frame = table(source)
-    splits = [node for node in nodes(found.root) if node.column is not None]
-    columns = select(frame, dict.fromkeys(str(node.column) for node in splits))
-    numeric = {str(node.column) for node in splits if node.threshold is not None}
-    values = {name: numbers(columns[name]) for name in numeric}
+    columns = select(frame, split_columns(found.root))
+    numeric = {n.column for n in nodes(found.root) if n.column and n.threshold is not None}
+    values = {name: _numbers(columns[name]) for name in numeric}
     coded = {name: _coded(columns[name], labels) for name, labels in known_labels(found).items()}
 
     ends: list[Node] = []
@@ -87,10 +41,21 @@ def route(found: FoundTree, source: Any) -> tuple[list[Node], Array]:
     return ends, places
 
 
+def _numbers(column: pl.Series) -> Array:
+    narrow = column.dtype == pl.Float32 and not column.is_infinite().any()
+    return column.to_numpy() if narrow else numbers(plain(column))
+
+
+def _narrowed(threshold: float) -> np.float32:
+    """The last 32-bit float whose shortest spelling, which training reads, is not above it."""
+    edge = np.float32(np.clip(threshold, -3.4e38, 3.4e38))
+    return edge if float(str(edge)) <= threshold else np.nextafter(edge, np.float32("-inf"))
+
+
 def _coded(column: pl.Series, labels: list[str]) -> tuple[Array, list[str]]:
     """Each cell as _MISSING, _OTHER, or _FIRST_LABEL plus its place in `labels`."""
     code = {cell_key(label): place for place, label in enumerate(labels, _FIRST_LABEL)}
-    cells = categories(column)
+    cells = categories(plain(column))
     codes = [*(code.get(key, _OTHER) for key in cells.keys), _MISSING]
     return np.array(codes, np.min_scalar_type(len(labels) + _FIRST_LABEL))[cells.codes], labels
 
@@ -99,7 +64,8 @@ def _by_number(
     node: Node, rows: Array, column: Array, threshold: float
 ) -> Iterator[tuple[Node | None, Array]]:
     cells, branches = column.take(rows), node.branches or {}
-    low, high = rows.compress(cells <= threshold), rows.compress(cells > threshold)
+    edge = _narrowed(threshold) if cells.dtype == np.float32 else threshold
+    low, high = rows.compress(cells <= edge), rows.compress(cells > edge)
     yield branches.get("<="), low
     yield branches.get(">"), high
     if len(low) + len(high) < len(rows):

@@ -24,6 +24,9 @@ def collector_paused() -> Iterator[None]:
     try:
         yield
     finally:
+        if not gc.get_freeze_count():  # the pair files all as old, so that no sweep is left due
+            gc.freeze()
+            gc.unfreeze()
         if running:
             gc.enable()
 

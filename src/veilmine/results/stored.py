@@ -41,7 +41,7 @@ def from_json(data: bytes, *, name: str = "This") -> Result:
         version = msgspec.json.decode(data, type=_Version).format
         if version > FORMAT:
             raise InputError(
-                f"{name} is in format {version}, and this veilmine reads {FORMAT}. Upgrade veilmine."
+                f"{name} is in format {version}, and this veilmine reads {FORMAT}. Upgrade it."
             )
         with collector_paused():
             return _result(msgspec.json.decode(data, type=Document))

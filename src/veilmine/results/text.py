@@ -1,13 +1,11 @@
 """Results for a terminal. This is plain text, so a label can never act as markup."""
 
-from unicodedata import combining, east_asian_width
-
 from veilmine.mining.outcome import Evaluation
 from veilmine.results import disclosure, nodes, words
 from veilmine.results.base import Result
 from veilmine.results.patterns import Patterns
 from veilmine.results.tree import Tree
-from veilmine.results.words import visible
+from veilmine.results.words import breadth, visible
 
 ROWS = 20
 TREE_LINES = 60
@@ -48,9 +46,7 @@ def evaluation(score: Evaluation, noun: str = "row") -> str:
 
 
 def _patterns(result: Patterns, width: int) -> list[str]:
-    exact, head = result.run.reveal == "exact", result.head(ROWS)
-    rows = [[words.cell(name, value, exact) for name, value in row.items()] for row in head]
-    lines = _table([list(map(words.heading, head[0])), *rows], len(result.sides()), width=width)
+    lines = _table(words.first_rows(result, ROWS), len(result.sides()), width=width)
     if len(result) > ROWS:
         lines.append(f"  … and {len(result) - ROWS:,} more. {_REST}")
     return lines
@@ -59,8 +55,7 @@ def _patterns(result: Patterns, width: int) -> list[str]:
 def _tree(tree: Tree) -> list[str]:
     """As many whole levels as fit."""
     steps = nodes.walk(tree.found)
-    depths = sorted(step.depth for step in steps)
-    deepest = depths[-1] if len(depths) <= TREE_LINES else max(depths[TREE_LINES] - 1, 1)
+    deepest = nodes.depth_that_fits(steps, TREE_LINES)
     last_child = {step.parent: place for place, step in enumerate(steps)}
     lines: list[str] = []
     stems: list[str] = []
@@ -75,8 +70,7 @@ def _tree(tree: Tree) -> list[str]:
         else:
             line = "all rows"
         if step.node.column is None or step.depth in (0, deepest):
-            stated = words.evidence(step.node)
-            line += f": {step.node.label}" + (f"  ({stated})" if stated else "")
+            line += f": {words.answer(step.node)}"
             line += " …" if step.depth and step.node.column is not None else ""
         lines.append(visible(line))
     if hidden := len(steps) - len(lines):
@@ -84,17 +78,11 @@ def _tree(tree: Tree) -> list[str]:
     return lines
 
 
-def _width(text: str) -> int:
-    if text.isascii():
-        return len(text)
-    return sum(0 if combining(char) else 1 + (east_asian_width(char) in "WF") for char in text)
-
-
 def _wrapped(text: str, most: int) -> list[str]:
     """Breaks between labels only, so that each can be searched for and copied."""
     lines: list[str] = []
     for part in text.replace(", ", ",\n").split("\n"):
-        if lines and _width(lines[-1]) + 1 + _width(part) <= most:
+        if lines and breadth(lines[-1]) + 1 + breadth(part) <= most:
             lines[-1] += " " + part
         else:
             lines.append(part)
@@ -106,12 +94,13 @@ def _table(
 ) -> list[str]:
     """The first `texts` columns are text, which wraps to fit `width`; the rest are numbers."""
     rows = [[visible(words.shortened(cell, 2000)) for cell in row] for row in rows]
-    widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
+    widths = [max(map(breadth, column)) for column in zip(*rows, strict=True)]
     while sum(widths) + 2 * len(widths) > width and (widest := max(widths[:texts])) > 16:
         widths[widths.index(widest)] -= 1
     cells = [[_wrapped(*pair) for pair in zip(row, widths, strict=True)] for row in rows]
     widths = [
-        max(_width(line) for cell in column for line in cell) for column in zip(*cells, strict=True)
+        max(breadth(line) for cell in column for line in cell)
+        for column in zip(*cells, strict=True)
     ]
     if ruled:
         cells.insert(1, [["─" * size] for size in widths])
@@ -121,7 +110,7 @@ def _table(
             line = ""
             for column, (cell, size) in enumerate(zip(row, widths, strict=True)):
                 text = cell[number] if number < len(cell) else ""
-                gap = " " * (size - _width(text))
+                gap = " " * (size - breadth(text))
                 line += "  " + (text + gap if column < texts else gap + text)
             lines.append(line.rstrip())
     return lines

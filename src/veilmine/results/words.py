@@ -3,6 +3,7 @@
 import re
 from fractions import Fraction
 from typing import Any
+from unicodedata import combining, east_asian_width
 
 from veilmine.mining.outcome import Evaluation, Node
 from veilmine.results import nodes
@@ -16,6 +17,13 @@ _UNSEEN = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff
 def visible(text: str) -> str:
     """Spells out what would steer a terminal, turn the line around or break XML."""
     return _UNSEEN.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def breadth(text: str) -> int:
+    """The text's width in columns."""
+    if text.isascii():
+        return len(text)
+    return sum(0 if combining(char) else 1 + (east_asian_width(char) in "WF") for char in text)
 
 
 def shortened(text: str, most: int) -> str:
@@ -49,6 +57,20 @@ def cell(name: str, value: Any, exact: bool) -> str:
     if name == "lift":
         return f"{value:,.2f}" if exact else f"~{value:,.1f}"
     return percent(value, exact)
+
+
+def first_rows(result: Patterns, most: int) -> list[list[str]]:
+    """The headings, and then the best rows."""
+    exact = result.run.reveal == "exact"
+    rows = [[cell(*entry, exact) for entry in row.items()] for row in result.head(most)]
+    return [[heading(name) for name in (*result.sides(), *result.measures())], *rows]
+
+
+def sentence(row: dict[str, Any], exact: bool) -> str:
+    """A row of `Patterns.head` on one line."""
+    sides = " ⇒ ".join(listed(row[name]) for name in HEADINGS if name in row)
+    measures = [f"{name} {cell(name, row[name], exact)}" for name in row if name not in HEADINGS]
+    return sides + (f" ({', '.join(measures)})" if measures else "")
 
 
 def noun(result: Patterns) -> str:
@@ -87,6 +109,11 @@ def evidence(node: Node) -> str:
     if rows:
         return f"{part or 0:.0%} of {rows:,}"
     return "" if part is None else f"{part:.0%}"
+
+
+def answer(node: Node) -> str:
+    stated = evidence(node)
+    return f"{node.label}  ({stated})" if stated else node.label
 
 
 def scores(evaluation: Evaluation) -> dict[str, str]:

@@ -12,7 +12,7 @@ MODULES = {
     ".json": "json",
     ".csv": "csv",
     ".parquet": "parquet",
-    ".html": "html",
+    ".html": "report",
     ".svg": "svg",
     ".dot": "dot",
     ".pmml": "pmml",
@@ -21,7 +21,7 @@ MODULES = {
 
 def exporter(path: str | os.PathLike[str]) -> Callable[[Any], bytes]:
     """What turns a result into the bytes of a file with this name, or this extension."""
-    module = MODULES.get("." + Path(path).name.partition(".")[2].rpartition(".")[2].lower())
+    module = MODULES.get((Path(path).suffix or os.fspath(path)).lower())
     if module is None:
         raise InputError(f"Cannot tell the format of {path}. End it in {', '.join(MODULES)}.")
     return import_module(f"{__name__}.{module}").export

@@ -2,8 +2,8 @@
 
 import polars as pl
 
+from veilmine.data.readers.numerals import plain
 from veilmine.results.base import Result
-from veilmine.results.tree import Tree
 
 _FORMULA = r"^\s*[=+\-@＝＋－＠]"
 _HARMLESS = r"^\s*[+-]([0-9.,]+([eE][+-]?[0-9]+)?%?|inf)?\s*$"
@@ -14,13 +14,13 @@ def export(result: Result) -> bytes:
     return table(frame.with_columns(_braced(pl.col(pl.List(pl.String)))))
 
 
-def with_predictions(frame: pl.DataFrame, tree: Tree) -> bytes:
+def with_predictions(frame: pl.DataFrame, predictions: pl.Series) -> bytes:
     """The rows of `frame` and then `prediction`. An older column of that name is kept aside."""
-    predictions = pl.Series("prediction", tree.classes).gather(tree.class_numbers(frame))
     aside = "prediction"
     while aside in frame.columns:
         aside = f"earlier {aside}"
-    return table(frame.rename({"prediction": aside}, strict=False).with_columns(predictions))
+    frame = pl.DataFrame(list(map(plain, frame))).rename({"prediction": aside}, strict=False)
+    return table(frame.with_columns(prediction=predictions))
 
 
 def table(frame: pl.DataFrame) -> bytes:
