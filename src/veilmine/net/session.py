@@ -11,7 +11,7 @@ from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey, X
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from veilmine.arrays import Array
-from veilmine.crypto.stream import KEY_BYTES, Streams, derive
+from veilmine.crypto.stream import KEY_BYTES, Stream, Streams, derive
 from veilmine.errors import PeerError
 from veilmine.net.channel import LEAD, Channel
 from veilmine.net.messages import M, Message, decode, encode
@@ -126,11 +126,15 @@ class Session:
         self._purposes.add(purpose)
         return derive(self._common, purpose, length=length)
 
+    def pair_streams(self) -> dict[int, Stream]:
+        """A fresh stream in common with each other site."""
+        return {site: streams.fresh() for site, streams in self._masks.items()}
+
     def masked(self, values: Array) -> Array:
-        """Unsigned `values` plus fresh pairwise masks, which cancel in the sum over all sites."""
+        """Integer `values` plus fresh pairwise masks, which cancel in the sum over all sites."""
         values = values.copy()
-        for site, streams in self._masks.items():
-            mask = streams.fresh().array(values.shape, values.dtype)
+        for site, stream in self.pair_streams().items():
+            mask = stream.array(values.shape, values.dtype)
             if site < self.me:
                 values += mask
             else:

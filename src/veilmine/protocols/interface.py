@@ -16,6 +16,8 @@ class Protocol(ABC):
     """Each question takes a whole batch. `bound` is public, and no sum's size exceeds it."""
 
     leads: bool
+    free_batch = 2**7
+    """About how many comparisons cost as much as a round trip. It sets the width of a search."""
 
     def constant(self, value: int | Array) -> Array:
         """This site's part of a public number."""
