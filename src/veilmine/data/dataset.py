@@ -36,11 +36,15 @@ class Records:
     """With an id column: each row's id as canonical text, none twice. There is then one part."""
     summary: str = ""
     """One line, for the site's own people, on how the source was read."""
+    forbidden: frozenset[str] = frozenset()
+    """The columns that the source has, and that were dropped because they may never be used."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Baskets(Records):
     parts: Parts[BasketBlock]
+    onehot: bool = False
+    """The source is a 0/1 matrix with a header, so it is a table too."""
 
 
 @dataclass(frozen=True, kw_only=True)

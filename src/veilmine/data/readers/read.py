@@ -41,7 +41,7 @@ def read(
     with _blaming(name):
         opened = open_source(source, reading)
         layout = _layout(opened, reading, table, cohort)
-        shaper = Shaper(layout, reading, cohort, grouping)
+        shaper = Shaper(layout, reading, cohort, grouping, opened.points)
         loaders = [partial(_load, name, load) for load in _loaders(opened, shaper)]
     parts: Parts[Any]
     if reading.dask:
@@ -114,9 +114,11 @@ def _loaders(source: Source, shaper: Shaper) -> list[Callable[[], Shaped]]:
     reading = shaper.reading
     if shaper.layout == "baskets" and not _uses_columns(reading, shaper.cohort):
         return [partial(_then, load, shaper.lists) for load in source.lists()]
-    pieces = source.frames(shaper.layout)
     # Rows of one basket, person or id may lie anywhere in the source.
-    if shaper.layout == "long" or reading.id_column or reading.person_column:
+    whole = shaper.layout == "long" or reading.id_column or reading.person_column
+    codes = whole or shaper.layout == "baskets" or shaper.grouping or reading.where or shaper.cohort
+    pieces = source.frames(shaper.layout, spelled=bool(codes))
+    if whole:
         placed = replace(shaper, place=source.place)
         return [partial(_then, partial(_whole, pieces), placed.frame)]
     return [partial(_then, piece, shaper.frame) for piece in pieces]

@@ -12,8 +12,9 @@ from veilmine.data.cells import categories
 from veilmine.data.readers.baskets import Lists
 from veilmine.data.readers.codes import Grouping
 from veilmine.data.readers.header import distinct_names, find_columns
-from veilmine.data.readers.numerals import plain, with_numbers
-from veilmine.data.readers.rows import blank, identities, passing, refuse_repeats
+from veilmine.data.readers.layout import SEPARATORS, refuse_joined
+from veilmine.data.readers.numerals import Points, plain, with_numbers
+from veilmine.data.readers.rows import blank, ends_with_totals, identities, passing, refuse_repeats
 from veilmine.errors import InputError
 from veilmine.labels import fold
 from veilmine.options.reading import Layout, Reading
@@ -30,6 +31,7 @@ class Tally:
     missed: int = 0
     numeric: dict[str, bool] = field(default_factory=dict)
     """A table's columns, and whether each holds only numbers."""
+    forbidden: frozenset[str] = frozenset()
 
     def __add__(self, other: "Tally") -> "Tally":
         return Tally(
@@ -38,6 +40,7 @@ class Tally:
             self.codes + other.codes,
             self.missed + other.missed,
             {name: numeric and other.numeric[name] for name, numeric in self.numeric.items()},
+            self.forbidden | other.forbidden,
         )
 
 
@@ -55,16 +58,24 @@ class Shaper:
     reading: Reading
     cohort: str | None
     grouping: Grouping | None
-    place: Callable[[int], str] = lambda row: f"row {row + 1} of a partition"
+    forbid: frozenset[str] = frozenset()
+    """Folded names of the columns that may never be mined."""
+    points: Points = "usually"
+    place: Callable[[int], str] = str
+    """Needed only for ids, which are read in one partition."""
 
     def lists(
         self, lists: Lists, tally: Tally | None = None, ids: pl.Series | None = None
     ) -> Shaped:
         tally = tally or Tally()
+        if separator := self.reading.item_separator:
+            lists = lists.split(SEPARATORS.get(separator, separator))
         if self.grouping:
             items, tally.codes, tally.missed = self.grouping.items(lists.items)
             lists = replace(lists, items=items)
         block, kept = lists.block()
+        if not separator and len(block.items) == block.rows:
+            refuse_joined(block.spellings)
         tally.rows = block.rows
         tally.left_out["empty"] += lists.rows - block.rows
         return Shaped(block, tally, None if ids is None else ids.gather(kept))
@@ -77,8 +88,13 @@ class Shaper:
                 return Shaped(frame, Tally(), ids)
             return self.lists(Lists.of_rows([]), ids=ids)
         rows = _Rows(renamed(frame, reading), self.place)
+        rows.tally.forbidden = frozenset(n for n in rows.frame.columns if fold(n) in self.forbid)
         if (empty := blank(rows.frame)) is not None:
             rows.keep(~empty, "empty")
+        if self.layout != "baskets" and ends_with_totals(rows.frame):
+            rows.keep(
+                pl.int_range(rows.frame.height, eager=True) < rows.frame.height - 1, "of totals"
+            )
         for option, sql in (("--where", reading.where), ("The cohort", self.cohort)):
             if sql:
                 rows.keep(passing(rows.frame, sql, option, reading), "by the filter")
@@ -87,6 +103,8 @@ class Shaper:
     def _long(self, rows: "_Rows") -> Shaped:
         reading = self.reading
         item = rows.columns([reading.item_column or ""], "--item-column")[0]
+        if item in rows.tally.forbidden:
+            raise InputError(f"--item-column names {item!r}, which may never be used.")
         if reading.id_column:
             names, option = reading.id_column, "--id-column"
         else:
@@ -118,13 +136,14 @@ class Shaper:
         aside = rows.columns(
             [*person, *reading.id_column, *reading.basket_column], "--basket-column"
         )
+        aside += tally.forbidden
         frame = rows.frame[[name for name in rows.frame.columns if name not in aside]]
         if self.layout != "table":
             make = Lists.of_matrix if self.layout == "onehot" else Lists.of_frame
             return self.lists(make(frame), tally, ids)
         frame = self.cells(frame, tally)
         tally.rows = rows.frame.height
-        tally.numeric = {name: kind.is_numeric() for name, kind in frame.schema.items()}
+        tally.numeric = {column.name: column.dtype.is_numeric() for column in frame}
         return Shaped(frame, tally, ids)
 
     def cells(self, frame: pl.DataFrame, tally: Tally) -> pl.DataFrame:
@@ -134,7 +153,7 @@ class Shaper:
                 column, codes, missed = self.grouping.cells(frame[name])
                 frame = frame.with_columns(column)
                 tally.codes, tally.missed = tally.codes + codes, tally.missed + missed
-        return with_numbers(frame, self.reading.decimal)
+        return with_numbers(frame, self.reading.decimal, self.points)
 
 
 def renamed(frame: pl.DataFrame, reading: Reading) -> pl.DataFrame:
