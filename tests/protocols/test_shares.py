@@ -70,7 +70,11 @@ def test_x_log_x_agrees_bit_for_bit(bits):
 
 def test_x_log_x_is_within_a_ten_millionth_of_a_bit():
     x = np.concatenate(
-        [np.arange(1, 2**17), edges(ROW_LIMIT)[1:], np.random.default_rng(0).integers(1, 2**31, 10**5)]
+        [
+            np.arange(1, 2**17),
+            edges(ROW_LIMIT)[1:],
+            np.random.default_rng(0).integers(1, 2**31, 10**5),
+        ]
     )
     assert np.abs(gain.x_log_x(x) / 2**gain.FRACTION_BITS / x - np.log2(x)).max() < 1e-7
     assert gain.x_log_x(np.array([0])) == 0

@@ -16,7 +16,7 @@ class FoundItemsets:
     levels: list[Array]
     """`levels[k - 1]` has one row of k ascending indexes into `labels` for each k-itemset."""
     rows: int | None = None
-    """The pooled number of baskets, at `exact`, unless nothing was found."""
+    """The pooled number of baskets, at `exact`, unless it is below `min_rows`."""
     counts: Array | None = None
     """At `exact`."""
     supports: Array | None = None

@@ -62,6 +62,8 @@ class Job(
         for column, rule in self.merge.items():
             if rule not in MERGE_RULES:
                 raise InputError(f"--merge {column}={rule}: use one of {', '.join(MERGE_RULES)}.")
+        if self.min_rows > self.max_rows:
+            raise InputError("--min-rows is above --max-rows. Lower it.")
         if self.merge and not self.linked:
             raise InputError("--merge is for overlapping records. Add --id-column.")
         if self.linked and self.protocol in ("paillier", "fdm"):
@@ -167,9 +169,9 @@ class TreeJob(Job, frozen=True, kw_only=True, tag="tree"):
     """Grow a decision tree."""
 
     target: Annotated[str, about("The column to predict.", "COLUMN")] = ""
-    max_depth: Annotated[
-        int, about("The most splits on a path.", "D", ge=0, le=DEPTH_LIMIT)
-    ] = DEPTH_LIMIT
+    max_depth: Annotated[int, about("The most splits on a path.", "D", ge=0, le=DEPTH_LIMIT)] = (
+        DEPTH_LIMIT
+    )
     min_gain: Annotated[Fraction | None, about("The least gain of a split, in bits.", "G")] = None
     prune: Annotated[
         Fraction | None, about("Take from each gain what chance gives at this level.", "P")

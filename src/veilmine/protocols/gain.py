@@ -97,7 +97,7 @@ class SplitRule(Struct, frozen=True, dict=True):
     @cached_property
     def columns(self) -> Array:
         """The column of each split."""
-        splits = np.where(self.numeric, np.array(self.sizes) - 2, 1)
+        splits = np.where(self.numeric, np.array(self.sizes, np.int64) - 2, 1)
         return np.repeat(np.arange(len(self.sizes)), splits)
 
     @cached_property
@@ -108,7 +108,7 @@ class SplitRule(Struct, frozen=True, dict=True):
     @cached_property
     def branch_counts(self) -> Array:
         """How many branches each split has."""
-        return np.where(self.numeric, 3, self.sizes)[self.columns]
+        return np.where(self.numeric, 3, np.array(self.sizes, np.int64))[self.columns]
 
     def branches(self, splits: Array) -> tuple[Array, Array]:
         """The first slot and the end of each branch of these splits, split after split."""

@@ -7,6 +7,7 @@ may be its own count or a random share, so only linear arithmetic on it means an
 from abc import ABC, abstractmethod
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from veilmine.arrays import Array
 from veilmine.protocols.gain import SplitRule
@@ -19,7 +20,7 @@ class Protocol(ABC):
     free_batch = 2**7
     """About how many comparisons cost as much as a round trip. It sets the width of a search."""
 
-    def constant(self, value: int | Array) -> Array:
+    def constant(self, value: ArrayLike) -> Array:
         """This site's part of a public number."""
         return np.asarray(value, np.int64) * self.leads
 
@@ -49,6 +50,6 @@ class Protocol(ABC):
         Here `bound` limits the quotients.
         """
 
-    def shortlist(self, large_here: Array) -> Array | None:
-        """FDM's union of the candidates that are large at some site. None means all of them."""
-        return None
+    def shortlist(self, large_here: Array) -> Array:
+        """The candidates worth asking about. FDM narrows them to those large at some site."""
+        return np.ones_like(large_here)

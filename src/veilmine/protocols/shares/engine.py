@@ -130,5 +130,3 @@ class Engine:
         parts = [from_array(flight.pads.put_on(share)) for share in shares]
         self._channel.hops = flight.hops
         self._channel.send(self._channel.helper, Upload(parts, request))
-
-

@@ -119,5 +119,3 @@ class Party:
     def add(self, share: Array, public: Array) -> Array:
         """A share of the value plus a public one."""
         return plus(share, public) if self.leads else share
-
-

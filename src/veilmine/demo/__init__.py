@@ -1,0 +1,1 @@
+"""`veilmine demo`: synthetic clinics, and what they gain by mining together."""

@@ -1,0 +1,98 @@
+"""What the miners work with, and the search by threshold questions that several of them use."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from veilmine.arrays import Array
+from veilmine.errors import InputError, RefusedError, did_you_mean
+from veilmine.labels import fold
+from veilmine.options import Declared, Job
+from veilmine.protocols.alignment import Directory
+from veilmine.protocols.interface import Protocol
+
+ANY_ROWS = 2**40
+"""A bound on the pooled rows before they are known to be within the limit."""
+
+
+def silent(message: str) -> None:
+    pass
+
+
+@dataclass(frozen=True)
+class Survey:
+    """The means to agree on a vocabulary and bins."""
+
+    job: Job
+    protocol: Protocol
+    directory: Directory
+    declared: Declared = field(default_factory=Declared)
+    progress: Callable[[str], None] = silent
+    tell: Callable[[str], None] = silent
+    """For this site's own people only."""
+    notes: list[str] = field(default_factory=list)
+    """For the result."""
+
+    def enough(self, counts: Array, rows: int | None = None) -> Array:
+        """Does each sum reach `rows`, or else `min_rows`?"""
+        bar = min(rows or self.job.min_rows, self.job.max_rows + 1)
+        return self.protocol.at_least_zero(counts - self.protocol.constant(bar), self.job.max_rows)
+
+
+def check_rows(survey: Survey, rows: Array) -> None:
+    """Every ring is sized for `max_rows`, so more would give wrong answers."""
+    protocol, most = survey.protocol, survey.job.max_rows
+    if not protocol.at_least_zero(protocol.constant([most]) - rows, ANY_ROWS)[0]:
+        raise too_many_rows(most)
+
+
+def too_many_rows(most: int) -> RefusedError:
+    return RefusedError(
+        f"The sites hold more than {most:,} rows in all, which is the limit. "
+        "Mine a cohort, or raise --max-rows if it was lowered."
+    )
+
+
+def column_number(columns: list[str], name: str, option: str) -> int:
+    folded = list(map(fold, columns))
+    if fold(name) not in folded:
+        hint = did_you_mean(name, columns) or f" The columns are: {', '.join(columns[:30])}."
+        raise InputError(f"{option}: there is no column {name!r}.{hint}")
+    return folded.index(fold(name))
+
+
+def last_true(
+    protocol: Protocol, terms: Callable[[Array, Array], Array], sizes: Array, bound: int
+) -> Array:
+    """For each case, the last index below its size that passes a test. Index 0 passes unasked.
+
+    `terms(cases, indexes)` gives the test in the form that `Protocol.holds` takes. The test must
+    pass up to some index and fail from there on, so the answers show that index and no more.
+    """
+    low, high = np.zeros_like(sizes), sizes.copy()
+    while len(cases := np.flatnonzero(high - low > 1)):
+        gap = (high - low)[cases]
+        ways = int(np.clip(protocol.free_batch // len(cases), 2, gap.max()))
+        step = -(-gap // ways)
+        trials = low[cases] + step * np.arange(1, ways)[:, None]
+        inside = trials < high[cases]
+        # A trial past the end repeats the last index, so that the batch's size hides the answers.
+        indexes = np.minimum(trials, high[cases] - 1).reshape(-1)
+        passed = protocol.holds(terms(np.tile(cases, ways - 1), indexes), bound)
+        low[cases] += step * (passed.reshape(trials.shape) & inside).sum(axis=0)
+        high[cases] = np.minimum(high[cases], low[cases] + step)
+    return low
+
+
+def rounded_percent(
+    protocol: Protocol, parts: Array, wholes: Array, bound: int, least: int = 0
+) -> Array:
+    """Each part as a proportion of its whole, rounded down to a whole per cent from `least` up."""
+
+    def reaches(cases: Array, percent: Array) -> Array:
+        return (100 * parts[cases] - (least + percent) * wholes[cases])[None, None]
+
+    return (
+        least + last_true(protocol, reaches, np.full(len(parts), 101 - least), 100 * bound)
+    ) / 100

@@ -1,0 +1,63 @@
+"""Checks that the sites' records fit together, since nobody can look at another's file."""
+
+from collections.abc import Mapping
+
+from veilmine.data.dataset import Dataset, Table
+from veilmine.errors import InputError, did_you_mean
+from veilmine.labels import fold
+from veilmine.mining.survey import column_number
+from veilmine.net.messages import Message
+from veilmine.options import AnyJob, TreeJob
+
+
+class Schema(Message, frozen=True):
+    """What a site tells the other sites. The helper does not see it."""
+
+    columns: list[str] | None
+    """None for baskets."""
+    has_ids: bool
+
+    @staticmethod
+    def of(dataset: Dataset) -> "Schema":
+        return Schema(
+            dataset.columns if isinstance(dataset, Table) else None, dataset.ids is not None
+        )
+
+
+def agree_columns(schemas: Mapping[str, Schema], job: AnyJob) -> list[str] | None:
+    """The job's columns, in the first site's order and then the next's; or None for baskets."""
+    for site, schema in schemas.items():
+        if job.linked and not schema.has_ids:
+            raise InputError(f"Site {site} has no id column to match records by. Give --id-column.")
+    tables = {site: schema.columns for site, schema in schemas.items() if schema.columns}
+    baskets = [site for site, schema in schemas.items() if schema.columns is None]
+    if baskets and (tables or isinstance(job, TreeJob)):
+        other = f"site {next(iter(tables))} has a table" if tables else "a tree needs a table"
+        raise InputError(f"Site {baskets[0]} has baskets, but {other}. Give --layout table.")
+    if baskets:
+        return None
+    if not tables:
+        raise InputError("No site has any rows. Check the files.")
+    names: dict[str, str] = {}
+    for columns in tables.values():
+        for name in columns:
+            names.setdefault(fold(name), name)
+    every = list(names.values())
+    if isinstance(job, TreeJob):
+        column_number(every, job.target, "--target")
+    ignored = {column_number(every, name, "--ignore") for name in job.ignore}
+    agreed = [name for number, name in enumerate(every) if number not in ignored]
+    if not agreed or (isinstance(job, TreeJob) and fold(job.target) not in map(fold, agreed)):
+        raise InputError("--ignore leaves nothing to mine. Keep the target and some columns.")
+    for site, columns in tables.items() if not job.linked else ():
+        own = set(map(fold, columns))
+        for name in (name for name in agreed if fold(name) not in own):
+            unshared = [
+                c for c in columns if any(fold(c) not in map(fold, t) for t in tables.values())
+            ]
+            raise InputError(
+                f"Site {site} has no column {name!r}.{did_you_mean(name, unshared)} Rename it there "
+                "with --rename, or leave it out with --ignore. If the sites hold different columns "
+                "of the same people, give --id-column."
+            )
+    return agreed
