@@ -1,6 +1,6 @@
 """From a source to a data set: choose the layout, shape each partition, and say what was done."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -13,9 +13,9 @@ from veilmine.data.dataset import Baskets, Dataset, Table
 from veilmine.data.parts import Held, Parts
 from veilmine.data.readers.codes import Grouping, load_map
 from veilmine.data.readers.formats import open_source, shown_name
-from veilmine.data.readers.rows import blank, first_line
+from veilmine.data.readers.rows import blank
 from veilmine.data.readers.shape import Shaped, Shaper, Tally, renamed
-from veilmine.data.readers.source import Source
+from veilmine.data.readers.source import Source, first_line
 from veilmine.data.streaming import Streamed
 from veilmine.errors import InputError, RefusedError
 from veilmine.labels import fold
@@ -30,18 +30,20 @@ def read(
     name: str | None = None,
     cohort: str | None = None,
     code_map: Mapping[str, str] | None = None,
+    forbid: Iterable[str] = (),
 ) -> Dataset:
     """Reads a path, a database URL, a frame or a list of baskets.
 
     With `table` no layout is guessed. `name` is what errors call the source. `cohort` and
-    `code_map` are the sites' agreed filter and map.
+    `code_map` are the sites' agreed filter and map. Columns in `forbid` are dropped.
     """
     name = name or shown_name(source)
     grouping = _grouping(reading, code_map)
     with _blaming(name):
         opened = open_source(source, reading)
         layout = _layout(opened, reading, table, cohort)
-        shaper = Shaper(layout, reading, cohort, grouping, opened.points)
+        never = frozenset(map(fold, forbid))
+        shaper = Shaper(layout, reading, cohort, grouping, opened.points, never)
         loaders = [partial(_load, name, load) for load in _loaders(opened, shaper)]
     parts: Parts[Any]
     if reading.dask:
@@ -58,10 +60,12 @@ def read(
         shaped = loaders[0]()
         parts, tally, ids = Held([shaped.part]), shaped.tally, shaped.ids
     summary = _summary(layout, tally, mapped=grouping is not None)
+    dataset: Dataset
     if layout == "table":
-        columns = list(tally.numeric)
-        return Table(rows=tally.rows, ids=ids, summary=summary, columns=columns, parts=parts)
-    return Baskets(rows=tally.rows, ids=ids, summary=summary, parts=parts)
+        dataset = Table(rows=tally.rows, columns=list(tally.numeric), parts=parts)
+    else:
+        dataset = Baskets(rows=tally.rows, onehot=layout == "onehot", parts=parts)
+    return replace(dataset, ids=ids, summary=summary, forbidden=tally.forbidden)
 
 
 def read_frame(source: object, reading: Reading) -> pl.DataFrame:

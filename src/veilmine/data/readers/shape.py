@@ -11,10 +11,11 @@ import polars as pl
 from veilmine.data.cells import categories
 from veilmine.data.readers.baskets import Lists
 from veilmine.data.readers.codes import Grouping
+from veilmine.data.readers.filters import passing
 from veilmine.data.readers.header import distinct_names, find_columns
 from veilmine.data.readers.layout import SEPARATORS, refuse_joined
 from veilmine.data.readers.numerals import Points, plain, with_numbers
-from veilmine.data.readers.rows import blank, ends_with_totals, identities, passing, refuse_repeats
+from veilmine.data.readers.rows import blank, ends_with_totals, identities, refuse_repeats
 from veilmine.errors import InputError
 from veilmine.labels import fold
 from veilmine.options.reading import Layout, Reading
@@ -58,9 +59,9 @@ class Shaper:
     reading: Reading
     cohort: str | None
     grouping: Grouping | None
+    points: Points = "usually"
     forbid: frozenset[str] = frozenset()
     """Folded names of the columns that may never be mined."""
-    points: Points = "usually"
     place: Callable[[int], str] = str
     """Needed only for ids, which are read in one partition."""
 
@@ -97,7 +98,7 @@ class Shaper:
             )
         for option, sql in (("--where", reading.where), ("The cohort", self.cohort)):
             if sql:
-                rows.keep(passing(rows.frame, sql, option, reading), "by the filter")
+                rows.keep(passing(rows.frame, sql, option, reading, self.points), "by the filter")
         return self._long(rows) if self.layout == "long" else self._wide(rows)
 
     def _long(self, rows: "_Rows") -> Shaped:
