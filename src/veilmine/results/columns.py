@@ -15,7 +15,7 @@ from veilmine.options import Reading
 
 
 def table(source: Any) -> Any:
-    """A pandas or Polars frame. One that is given is not converted, since little of it is needed."""
+    """A pandas or Polars frame. One that is given is not converted: little of it is needed."""
     if isinstance(source, str | os.PathLike):
         return understand(read_frame(source, Reading()), Reading())
     if isinstance(source, pl.DataFrame) or (hasattr(source, "iloc") and source.ndim == 2):

@@ -4,7 +4,7 @@ from veilmine.results.run import Run
 from veilmine.results.words import several
 
 _HOLDS = {
-    "patterns": "which patterns pass, with no count or proportion",
+    "patterns": "only the patterns, with no count or proportion",
     "rounded": "the patterns, with proportions rounded down and no count",
     "exact": "the patterns and their pooled counts",
 }

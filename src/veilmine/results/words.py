@@ -11,6 +11,8 @@ from veilmine.results.base import Result
 from veilmine.results.patterns import Patterns, Rules
 
 HEADINGS = {"antecedents": "If", "consequents": "Then", "itemsets": "Items"}
+_HALF_UP = 1 + 1e-12
+"""Python rounds a half to even and JavaScript rounds it up. Both nudge, so that they agree."""
 _UNSEEN = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 
@@ -41,7 +43,7 @@ def listed(labels: tuple[str, ...]) -> str:
 def percent(part: float, exact: bool = True) -> str:
     """A rounded measure keeps just the digits that it has."""
     digits = 1 if part >= 0.1 or part == 0 else 2 if part >= 0.001 else 4
-    return f"{100 * part:.{digits}f}%" if exact else f"{100 * part:g}%"
+    return f"{100 * part * _HALF_UP:.{digits}f}%" if exact else f"{100 * part:g}%"
 
 
 def heading(name: str) -> str:
@@ -55,7 +57,7 @@ def cell(name: str, value: Any, exact: bool) -> str:
     if name == "count":
         return f"{value:,}"
     if name == "lift":
-        return f"{value:,.2f}" if exact else f"~{value:,.1f}"
+        return f"{value * _HALF_UP:.2f}" if exact else f"~{value * _HALF_UP:.1f}"
     return percent(value, exact)
 
 

@@ -49,7 +49,8 @@ def _tree(tree: Tree) -> Iterator[str]:
     columns = nodes.split_columns(tree.found.root)
     yield f'<DataDictionary numberOfFields="{len(columns) + 1}">'
     yield _field(tree.target, tree.classes, [])
-    yield from (_field(column, known.get(column), _MISSING) for column in columns)
+    # No label is listed as valid, since a scorer may then take an unseen one for missing.
+    yield from (_field(column, [] if column in known else None, _MISSING) for column in columns)
     yield "</DataDictionary>"
     # A row that no child takes stays with its node, as in our own prediction.
     yield (

@@ -1,5 +1,6 @@
 // Searches and sorts the rows. Only a page of them is ever in the document, and labels enter it
 // as text nodes alone.
+const HALF_UP = 1 + 1e-12;
 const byId = (id) => document.getElementById(id);
 const fold = (text) => text.normalize("NFC").toLowerCase();
 
@@ -11,12 +12,12 @@ function element(name, className, ...content) {
 
 function percent(part, exact) {
   if (!exact) return `${+(100 * part).toPrecision(6)}%`;
-  return `${(100 * part).toFixed(part >= 0.1 || part === 0 ? 1 : part >= 0.001 ? 2 : 4)}%`;
+  return `${(100 * part * HALF_UP).toFixed(part >= 0.1 || part === 0 ? 1 : part >= 0.001 ? 2 : 4)}%`;
 }
 
 function measure(name, value, exact) {
   if (name === "count") return value.toLocaleString("en");
-  if (name === "lift") return exact ? value.toFixed(2) : `~${value.toFixed(1)}`;
+  if (name === "lift") return exact ? (value * HALF_UP).toFixed(2) : `~${(value * HALF_UP).toFixed(1)}`;
   return percent(value, exact);
 }
 

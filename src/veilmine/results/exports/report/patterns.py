@@ -13,7 +13,7 @@ from veilmine.results.patterns import Patterns
 _PAGE = 25
 _MEANINGS = {
     "support": "Support is the part of all baskets that hold every item of the {noun}.",
-    "confidence": "Confidence is how often the Then items are there when the If items are.",
+    "confidence": "Confidence is how often the rule holds.",
     "lift": "Lift is how many times likelier the If items make the Then items; 1 is no link.",
 }
 
@@ -25,6 +25,8 @@ def sections(result: Patterns) -> list[Html]:
     graph = card(f"The first {noun}s", tag("div.scroll.graph", Html(picture(result))))
     overview = _scatter() if "lift" in measures else _commonest(result)
     meanings = " ".join(text for name, text in _MEANINGS.items() if name in measures)
+    if noun == "rule":
+        meanings = f"Baskets with the If items often have the Then items too. {meanings}"
     if result.run.reveal == "rounded":
         meanings += " Each is rounded down" + (
             "; lift is an estimate." if "lift" in measures else "."
