@@ -50,6 +50,14 @@ class Categories:
 
 def categories(column: pl.Series, *, items: bool = False) -> Categories:
     """With `items`, a label is only text: `1` is not `1.0`, and `NA` is not missing."""
+    if column.dtype.is_integer() and len(column) and not column.has_nulls():
+        values = column.to_numpy()
+        low, high = int(values.min()), int(values.max())
+        if high - low < 4 * len(values) and abs(low) < 2**62:  # a table beats a search
+            above = values.astype(np.intp, copy=False) - low
+            seen = np.bincount(above) > 0
+            texts = list(map(str, (np.flatnonzero(seen) + low).tolist()))
+            return Categories(texts, texts, (np.cumsum(seen, dtype=np.int32) - 1)[above])
     if column.dtype.is_numeric():
         present = column.fill_nan(None) if column.dtype.is_float() else column
         distinct = present.drop_nulls().unique().sort()
@@ -57,10 +65,10 @@ def categories(column: pl.Series, *, items: bool = False) -> Categories:
         found = distinct.search_sorted(present).cast(pl.Int32).to_numpy()
         codes = np.where(present.is_null().to_numpy(), np.int32(-1), found)
         return Categories(texts, texts, codes)
-    column = column.cast(pl.String)
-    distinct = column.drop_nulls().unique()
-    raw = column.cast(pl.Enum(distinct)).to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
-    return relabel(distinct.to_list(), raw, items=items)
+    met = pl.Categories.random()
+    coded = column.cast(pl.String).cast(pl.Categorical(met))
+    raw = coded.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
+    return relabel(met.to_series().to_list(), raw, items=items)
 
 
 def relabel(texts: list[str], raw: Array, *, items: bool = False) -> Categories:

@@ -103,13 +103,14 @@ def _lost() -> PartyError:
 def _client(address: str) -> Any:
     """One connection to each cluster serves all of this process's jobs."""
     try:
-        from distributed import Client
+        import distributed
     except ImportError:
         raise missing_extra("--dask", "dask") from None
+    connect: Any = distributed.Client
     with _connecting:
         if address not in _clients or _clients[address].status != "running":
             try:
-                _clients[address] = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+                _clients[address] = connect(address, timeout=CONNECT_SECONDS, set_as_default=False)
             except (OSError, ValueError, RuntimeError) as error:
                 raise PartyError(
                     f"No Dask scheduler answers at {address}: {error}. "

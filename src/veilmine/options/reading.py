@@ -20,6 +20,9 @@ class Reading(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unkn
         Names, about("Long layout: the columns that name a basket.", "COL[,COL]")
     ] = ()
     item_column: Annotated[str | None, about("Long layout: the column of items.", "COL")] = None
+    item_separator: Annotated[
+        str | None, about("What parts several items within one cell.", "CHAR")
+    ] = None
     columns: Annotated[Names, about("Names for a file with no header.", "A,B,...")] = ()
     encoding: Annotated[str, about("The encoding of a text file.", "NAME")] = "utf-8"
     separator: Annotated[

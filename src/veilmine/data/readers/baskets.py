@@ -1,14 +1,16 @@
 """Builds blocks of baskets from lists, long tables and 0/1 matrices."""
 
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain, count
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from veilmine.arrays import Array
+from veilmine.arrays import Array, ranges
 from veilmine.data.cells import Categories, categories, number_text, relabel
 from veilmine.data.dataset import BasketBlock
 from veilmine.errors import InputError
@@ -18,6 +20,7 @@ YES = frozenset({"1", "1.0", "1,0", "true"})
 NO = frozenset({"0", "0.0", "0,0", "false"})
 _ALSO_YES = frozenset({"t", "y", "yes", "x"})
 _ALSO_NO = frozenset({"f", "n", "no"}) | MISSING
+_NESTING = "Each site is a list of baskets, so two sites look like [[['a', 'b'], ['a']], [['b']]]."
 
 
 @dataclass(frozen=True)
@@ -31,7 +34,8 @@ class Lists:
     @classmethod
     def of_column(cls, lists: pl.Series) -> "Lists":
         lengths = lists.list.len().fill_null(0).to_numpy()
-        return cls._of_lengths(lengths, lists.explode(empty_as_null=False, keep_nulls=False))
+        items = lists.explode(empty_as_null=False, keep_nulls=False)
+        return cls._of_lengths(lengths, categories(items, items=True))
 
     @classmethod
     def of_frame(cls, frame: pl.DataFrame) -> "Lists":
@@ -49,14 +53,11 @@ class Lists:
     def of_rows(cls, rows: Sequence[Any]) -> "Lists":
         for kind in set(map(type, rows)):
             if issubclass(kind, str | bytes | Mapping) or not issubclass(kind, Collection):
-                raise InputError(
-                    f"A basket is a list of items, not of type {kind.__name__}. Each site is a "
-                    "list of baskets, so two sites look like [[['a', 'b'], ['a']], [['b']]]."
-                )
+                raise InputError(f"A basket is a list, not of type {kind.__name__}. {_NESTING}")
         flat: list[Any] = []
         for row in rows:
             flat.extend(row)
-        return cls._of_lengths(np.fromiter(map(len, rows), np.int64, len(rows)), _series(flat))
+        return cls._of_lengths(np.fromiter(map(len, rows), np.int64, len(rows)), _labels(flat))
 
     @classmethod
     def of_matrix(cls, frame: pl.DataFrame) -> "Lists":
@@ -67,9 +68,18 @@ class Lists:
         return cls(frame.height, row, relabel(frame.columns, codes, items=True))
 
     @classmethod
-    def _of_lengths(cls, lengths: Array, items: pl.Series) -> "Lists":
+    def _of_lengths(cls, lengths: Array, items: Categories) -> "Lists":
         row = np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)
-        return cls(len(lengths), row, categories(items, items=True))
+        return cls(len(lengths), row, items)
+
+    def split(self, separator: str) -> "Lists":
+        """With each label parted into several."""
+        pieces = [label.split(separator) for label in self.items.spellings]
+        lengths = np.array([*map(len, pieces), 0])
+        starts, each = np.cumsum(lengths) - lengths, lengths[self.items.codes]
+        codes = ranges(starts[self.items.codes], each)
+        labels = relabel(list(chain.from_iterable(pieces)), codes, items=True)
+        return Lists(self.rows, np.repeat(self.row, each), labels)
 
     def block(self) -> tuple[BasketBlock, Array]:
         """The baskets, and the rows that they came from."""
@@ -78,7 +88,7 @@ class Lists:
             row, codes = row[codes >= 0], codes[codes >= 0]
         # Sorting (row, item) pairs as single integers groups the rows and exposes repeats.
         bits = len(labels.keys).bit_length()
-        word = np.uint32 if self.rows.bit_length() + bits <= 32 else np.uint64
+        word: Any = np.uint32 if self.rows.bit_length() + bits <= 32 else np.uint64
         pairs = (row.astype(word) << word(bits)) | codes.astype(word)
         pairs.sort()
         if (repeated := pairs[1:] == pairs[:-1]).any():
@@ -114,12 +124,17 @@ def item_text(value: Any) -> str | None:
     return str(value)
 
 
-def _series(items: list[Any]) -> pl.Series:
-    kind = type(items[0]) if items else str
-    if kind is str or issubclass(kind, int | np.integer) and kind is not bool:
+def _labels(items: list[Any]) -> Categories:
+    kind = {str: pl.String, int: pl.Int64}.get(type(items[0]) if items else str)
+    if kind:
         with suppress(TypeError, OverflowError):  # the items are of mixed types
-            return pl.Series(items, dtype=pl.String if kind is str else pl.Int64)
-    return pl.Series(list(map(item_text, items)), dtype=pl.String)
+            return categories(pl.Series(items, dtype=kind), items=True)
+    index: dict[Any, int] = defaultdict(count().__next__)
+    try:
+        codes = np.fromiter(map(index.__getitem__, items), np.int32, len(items))
+    except TypeError:
+        raise InputError(f"An item is text or a number, not a collection. {_NESTING}") from None
+    return relabel([item_text(item) or "" for item in index], codes, items=True)
 
 
 def _item_texts(column: pl.Series) -> pl.Series:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import polars as pl
@@ -27,7 +27,7 @@ def deal(dataset: Dataset, sites: int) -> list[Dataset]:
         parts: Parts[Any] = whole.map(take) if isinstance(whole, Held) else _View(whole, take)
         rows = sum(len(range(site, height, sites)) for height in heights)
         ids = None if dataset.ids is None else dataset.ids.gather_every(sites, site)
-        hands.append(replace(dataset, rows=rows, ids=ids, parts=parts))
+        hands.append(replace(cast(Any, dataset), rows=rows, ids=ids, parts=parts))
     return hands
 
 

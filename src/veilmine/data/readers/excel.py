@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import polars as pl
 from msgspec.structs import replace
 
 from veilmine.data.readers.source import Source
@@ -26,10 +27,20 @@ def open_source(path: Path, reading: Reading) -> Source:
             raise InputError(
                 f"It has {problem}. Choose one with --sheet: {', '.join(book.sheet_names)}."
             )
-        cells = filled[0].to_polars()
+        numbers = book.load_sheet(filled[0].name, header_row=None, skip_rows=0, dtypes="float")
+        cells = pl.DataFrame(list(map(_exact, filled[0].to_polars(), numbers.to_polars())))
     except fastexcel.FastExcelError as error:
         raise InputError(f"It is not a workbook that can be read: {error}") from None
     text = cells.write_csv(include_header=False) if cells.width else ""
     # A date is a day and a time to Excel, but was typed, and is shown, as a day.
     text = text.replace(" 00:00:00", "")
-    return Text([text.encode()], replace(reading, separator=","), ".csv")
+    sheet = Text([text.encode()], replace(reading, separator=","), ".csv")
+    sheet.points = "decimal"
+    return sheet
+
+
+def _exact(text: pl.Series, numbers: pl.Series) -> pl.Series:
+    """As text, the library rounds to nine decimal places. Excel itself shows 15 digits."""
+    numbers = numbers.round_sig_figs(15)
+    rounded = (text.cast(pl.Float64, strict=False) - numbers).abs().is_between(0, 1e-9, "right")
+    return numbers.cast(pl.String).zip_with(rounded.fill_null(False), text).alias(text.name)

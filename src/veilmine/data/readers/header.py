@@ -12,6 +12,8 @@ from veilmine.options.reading import Layout
 Rows = list[list[str]]
 
 _numeral = re.compile(r"[+-]?[.,]?\d[\d.,]*(e[+-]?\d+)?").fullmatch
+_comment = re.compile(r"[#%](\s|$)|@(converted_from|item=)").match
+_numbered_item = re.compile(r"(item|product)[ _]?\d+").fullmatch
 _TITLE_ROWS = 10
 
 
@@ -34,6 +36,40 @@ def header_at(rows: Rows) -> int:
     # In a sparse matrix the header is much wider than the usual row.
     wide = next(at for at in top if filled[at] * 2 > widest)
     return wide if widest >= usual[0][0] else top[0]
+
+
+def preamble(rows: Rows) -> int:
+    """How many rows above baskets are comments, or a header such as `item 1, item 2`."""
+    end = 0
+    for at, row in enumerate(rows):
+        cells = trimmed(row)
+        numbered = len(cells) > 1 and all(map(_numbered_item, cells))
+        if cells and (_comment(cells[0]) or (numbered and not _like_items(rows[at + 1 :]))):
+            end = at + 1
+        elif cells:
+            break
+    return end
+
+
+def _like_items(rows: Rows) -> bool:
+    return not rows or any(_numbered_item(cell) for row in rows for cell in row)
+
+
+def title_at(rows: Rows) -> int | None:
+    """Where a first basket is, if it stands apart as a title would."""
+    filled = [at for at, row in enumerate(rows) if any(row)]
+    if len(filled) < 2:
+        return None
+    first, below = (
+        trimmed(rows[filled[0]]),
+        {cell for at in filled[1:] for cell in rows[at] if cell},
+    )
+    if not below.isdisjoint(first):
+        return None
+    spaced = filled[1] > filled[0] + 1 and filled[-1] - filled[1] < len(filled)
+    words_above_codes = all(map(str.isdigit, below)) and not any(map(_numeral, first))
+    phrase = len(first) == 1 and " " in first[0]
+    return filled[0] if (spaced and phrase) or (words_above_codes and len(below) > 5) else None
 
 
 def is_data(first: list[str], body: Rows, layout: Layout) -> bool:

@@ -14,6 +14,9 @@ from veilmine.options.reading import Layout
 ENOUGH = 20
 """Rows after which a pattern is no longer put down to chance."""
 
+SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+"""Names for characters that are awkward to type."""
+
 _TICKS = YES | NO | {""}
 _about_items = re.compile(r"(item|product|sku)s?[ _.]?(\d+|name|id|code|description)?").fullmatch
 
@@ -24,6 +27,17 @@ def doubt() -> InputError:
         "column=value), --layout baskets (one a line), --layout onehot (a 0/1 matrix), or "
         "--basket-column and --item-column (one item a line)."
     )
+
+
+def refuse_joined(labels: list[str]) -> None:
+    """For baskets that have one item each, which may really be a list in a cell."""
+    for mark in ",;|":
+        joined = [label for label in labels if mark in label]
+        if len(joined) > max(len(labels) / 2, 3):
+            raise InputError(
+                f"Every basket is a single item, such as {joined[0][:60]!r}. If that is a list "
+                f"of items, add --item-separator '{mark}'."
+            )
 
 
 def frame_layout(frame: pl.DataFrame, aside: list[str]) -> Layout:
@@ -50,7 +64,7 @@ def text_layout(head: Rows) -> Layout:
     """For the first rows of a file, folded, which may or may not start with a header."""
     rows = [row for row in head if any(row)]
     if all(len(trimmed(row)) == 1 for row in rows):
-        if sum(" " in row[0] for row in rows) * 2 > len(rows):
+        if sum(" " in row[0] and "," not in row[0] for row in rows) * 2 > len(rows):
             raise InputError(
                 "Each line is a single cell. If spaces part the items, add --separator space; "
                 "if each line is one item, add --layout baskets."

@@ -7,6 +7,7 @@ from typing import Any
 import polars as pl
 
 from veilmine.data.readers.baskets import Lists, item_text
+from veilmine.data.readers.header import distinct_names
 from veilmine.data.readers.source import Frames, Piece, Source
 from veilmine.errors import InputError
 from veilmine.options.reading import Layout, Reading
@@ -18,18 +19,14 @@ def open_source(source: Any, reading: Reading) -> Source:
     if isinstance(source, pl.DataFrame):
         return Frames.of(source)
     if hasattr(source, "iloc") and source.ndim == 2:
-        return Frames.of(_from_pandas(source))
+        return Frames.of(_from_pandas(source, reading.columns))
+    if getattr(source, "ndim", 1) == 2:
+        return Frames.of(_from_matrix(source, reading.columns))
     if isinstance(source, Mapping | bytes) or not isinstance(source, Iterable):
         raise InputError(
             f"A site cannot be of type {type(source).__name__}. "
             "Give a path, a pandas or Polars frame, or a list of baskets."
         )
-    if getattr(source, "ndim", 1) == 2:
-        # A matrix has no names, so it reads like a frame whose columns are numbered.
-        names = list(reading.columns) or [str(n) for n in range(source.shape[1])]
-        if len(names) != source.shape[1]:
-            raise InputError(f"It has {source.shape[1]} columns, but --columns names {len(names)}.")
-        return Frames.of(pl.DataFrame(list(map(column_of, names, source.T))))
     return _Rows(source if isinstance(source, list) else list(source), reading.columns)
 
 
@@ -39,13 +36,13 @@ class _Rows(Source):
     columns: tuple[str, ...]
 
     def layout(self, aside: list[str], named: bool) -> Layout:
-        named = self.columns or (self.rows and isinstance(self.rows[0], Mapping))
-        return "table" if named else "baskets"
+        keyed = self.rows and isinstance(self.rows[0], Mapping)
+        return "table" if self.columns or keyed else "baskets"
 
     def lists(self) -> list[Callable[[], Lists]]:
         return [lambda: Lists.of_rows(self.rows)]
 
-    def frames(self, layout: Layout) -> list[Piece]:
+    def frames(self, layout: Layout, *, spelled: bool = True) -> list[Piece]:
         if all(isinstance(row, Mapping) for row in self.rows):
             names = dict.fromkeys(name for row in self.rows for name in row)
             columns = [column_of(str(n), [row.get(n) for row in self.rows]) for n in names]
@@ -53,7 +50,7 @@ class _Rows(Source):
             columns = list(map(column_of, self.columns, zip(*self.rows, strict=True)))
         else:
             raise InputError(
-                "A table needs named columns. Give a frame, or name each cell of a row in --columns."
+                "A table needs named columns. Give a frame, or name a row's cells in --columns."
             )
         return Frames.of(pl.DataFrame(columns)).pieces
 
@@ -71,12 +68,21 @@ def column_of(name: str, values: Any) -> pl.Series:
     return pl.Series(name, list(map(item_text, values)), pl.String)
 
 
-def _from_pandas(frame: Any) -> pl.DataFrame:
-    names = [str(name) for name in frame.columns]
-    if len(set(names)) < len(names):
-        twice = next(name for name in names if names.count(name) > 1)
-        raise InputError(f"Two columns are called {twice!r}. Rename or drop one.")
-    return pl.DataFrame([_from_series(n, frame.iloc[:, at]) for at, n in enumerate(names)])
+def _from_matrix(matrix: Any, given: tuple[str, ...]) -> pl.DataFrame:
+    width = matrix.shape[1]
+    if given and len(given) != width:
+        raise InputError(f"It has {width} columns, but --columns names {len(given)}.")
+    names = distinct_names(given or map(str, range(width)))
+    dense = matrix.toarray() if hasattr(matrix, "toarray") else matrix
+    return pl.DataFrame(list(map(column_of, names, dense.T)))
+
+
+def _from_pandas(frame: Any, given: tuple[str, ...]) -> pl.DataFrame:
+    names = list(map(str, frame.columns))
+    if given and list(frame.columns) == list(range(len(given))):
+        names = list(given)
+    columns = (series for _, series in frame.items())
+    return pl.DataFrame(list(map(_from_series, distinct_names(names), columns)))
 
 
 def _from_series(name: str, series: Any) -> pl.Series:
@@ -84,7 +90,7 @@ def _from_series(name: str, series: Any) -> pl.Series:
         series = series.sparse.to_dense()
     if series.dtype != object:
         try:
-            column = pl.from_pandas(series).alias(name)
+            column = pl.Series(name, pl.from_pandas(series))
         except (ImportError, TypeError, ValueError, pl.exceptions.PolarsError):
             pass  # pyarrow is absent, or has no such type
         else:

@@ -1,15 +1,22 @@
 """Gives a table's columns their types: numbers where that loses nothing, and otherwise text."""
 
+from typing import Literal
+
 import polars as pl
 
 from veilmine.errors import InputError
 from veilmine.labels import MISSING
 
+Points = Literal["decimal", "usually", "doubtful"]
+"""What the point in 1.234 is: always decimal in a workbook, and doubtful among semicolons."""
+
 _HEAD = 200
 _SPACE = "[ '’\u00a0\u202f]"
+_GROUPING = {".": f",|{_SPACE}", ",": rf"\.|{_SPACE}"}
 _WRITTEN = {
-    ".": rf"^[+-]?(([0-9]+|[1-9][0-9]{{0,2}}((,|{_SPACE})[0-9]{{3}})+)(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?$",
-    ",": rf"^[+-]?(([0-9]+|[1-9][0-9]{{0,2}}((\.|{_SPACE})[0-9]{{3}})+)(,[0-9]+)?|,[0-9]+)([eE][+-]?[0-9]+)?$",
+    mark: rf"^[+-]?(([0-9]+|[1-9][0-9]{{0,2}}(({grouping})[0-9]{{3}})+)([{mark}][0-9]+)?"
+    rf"|[{mark}][0-9]+)([eE][+-]?[0-9]+)?$"
+    for mark, grouping in _GROUPING.items()
 }
 """A number with each decimal mark, and perhaps the other mark between its thousands."""
 
@@ -35,83 +42,101 @@ def plain(column: pl.Series) -> pl.Series:
     return column.cast(pl.String)
 
 
-def with_numbers(frame: pl.DataFrame, decimal: str | None) -> pl.DataFrame:
+def with_numbers(
+    frame: pl.DataFrame, decimal: str | None, points: Points = "usually"
+) -> pl.DataFrame:
     """Understands the numbers in columns of text, whichever decimal mark they have."""
     columns = {column.name: plain(column) for column in frame}
     texts = [c for c in columns.values() if c.dtype == pl.String and _starts_with_numbers(c)]
-    easy = {} if decimal == "," else _cast(texts)
-    hard = [column.str.strip_chars() for column in texts if column.name not in easy]
-    mark = decimal or _decimal_mark(hard)
-    if mark == "," and not decimal:  # so 1.234 may be over a thousand
-        hard += [columns[name] for name, cast in easy.items() if _grouped(columns[name], cast)]
-    hard = [_respelled(column, mark) for column in hard]
-    columns |= easy | {column.name: column for column in hard} | _cast(hard)
+    if texts:
+        easy = _cast(texts)
+        hard = [_signed(text.str.strip_chars()) for text in texts if text.name not in easy]
+        reals = [columns[name] for name, cast in easy.items() if cast.dtype.is_float()]
+        typed = [c.head(_HEAD).cast(pl.String) for c in columns.values() if c.dtype.is_float()]
+        mark = decimal or _decimal_mark(hard, reals + typed, points)
+        if mark == "," and points != "decimal":  # so 1.234 is over a thousand
+            hard += [text for text in reals if text.str.contains(_WRITTEN[","]).all()]
+        hard = [_respelled(text, mark) for text in hard]
+        columns |= easy | {text.name: text for text in hard} | _cast(hard)
     return pl.DataFrame(list(columns.values()))
 
 
 def _starts_with_numbers(column: pl.Series) -> bool:
     cells = set(column.drop_nulls().head(_HEAD).to_list())
     cells = {cell.strip().lower() for cell in cells} - MISSING
-    return sum(cell.lstrip("+-.,")[:1].isdigit() for cell in cells) * 2 >= len(cells)
+    return sum(cell.lstrip("+-−(.,")[:1].isdigit() for cell in cells) * 2 >= max(len(cells), 1)
 
 
-def _cast(columns: list[pl.Series]) -> dict[str, pl.Series]:
-    """Those of the columns that hold only plain numbers, as numbers."""
-    kinds = {}
-    for column in columns:
-        head = [cell.lstrip("+-") for cell in column.drop_nulls().head(_HEAD).to_list()]
+def _cast(texts: list[pl.Series]) -> dict[str, pl.Series]:
+    """Those of the columns that hold only plain numbers and missing cells, as numbers."""
+    casts = []
+    for at, text in enumerate(texts):
+        head = [cell.lstrip("+-") for cell in text.drop_nulls().head(_HEAD).to_list()]
         if not any(cell[:1] == "0" and cell[1:2].isdigit() for cell in head):  # 007 is a code
-            kinds[column.name] = pl.Int64 if all(map(str.isdigit, head)) else pl.Float64
-    frame = pl.DataFrame(columns)
-    cast = frame.select(
-        pl.nth(frame.get_column_index(n)).cast(k, strict=False) for n, k in kinds.items()
-    )
-    found = {}
-    for numbers in cast:
+            whole = not any("." in cell for cell in head)
+            casts.append(pl.nth(at).cast(pl.Int64 if whole else pl.Float64, strict=False))
+    frame, found = pl.DataFrame(texts), {}
+    for numbers in frame.select(casts):
         text = frame[numbers.name]
-        if numbers.null_count() > text.null_count() and numbers.dtype == pl.Int64:
+        fits = _fits(text, numbers)
+        if not fits and numbers.dtype == pl.Int64:
             numbers = text.cast(pl.Float64, strict=False)
-        # Beyond 2^53 a float drops digits, and a long code would meet its neighbours.
-        exact = numbers.dtype == pl.Int64 or not (numbers.abs() >= 2**53).any()
-        if exact and numbers.null_count() == text.null_count():
+            fits = _fits(text, numbers)
+        if fits:
             found[numbers.name] = numbers
     return found
 
 
-def _grouped(text: pl.Series, cast: pl.Series) -> bool:
-    return cast.dtype.is_float() and text.str.contains(_WRITTEN[","]).all()
+def _fits(text: pl.Series, numbers: pl.Series) -> bool:
+    # Beyond 2^53 a float drops digits, and a long code would meet its neighbours.
+    if numbers.dtype.is_float() and (numbers.fill_nan(None).abs() >= 2**53).any():
+        return False
+    if numbers.null_count() == text.null_count():
+        return True
+    others = text.filter(numbers.is_null()).drop_nulls()
+    return all(
+        cells.unique().str.strip_chars().str.to_lowercase().is_in(MISSING).all()
+        for cells in (others.head(_HEAD), others)
+    )
 
 
-def _decimal_mark(columns: list[pl.Series]) -> str:
+def _signed(text: pl.Series) -> pl.Series:
+    """With -5 for −5, (5) and 5-, if that leaves only numbers. A grade of 2- among 2+ stays."""
+    if not text.str.contains(r"^[−(]|-$").any():
+        return text
+    signed = text.str.replace(r"^(?:−(.*)|\((.*)\)|(.*)-)$", "-${1}${2}${3}")
+    known = signed.str.contains("|".join(_WRITTEN.values()))
+    return signed if (known | signed.str.to_lowercase().is_in(MISSING)).all() else text
+
+
+def _decimal_mark(hard: list[pl.Series], reals: list[pl.Series], points: Points) -> str:
     """A cell such as 1,5 or 1,234.5 settles it. By itself, 1,234 does not."""
-    unsettled, marks = None, set()
-    for column in columns:
-        cells = column.filter(column.str.contains(",", literal=True))
-        if cells.is_empty():
-            continue
-        point, comma = (cells.str.contains(_WRITTEN[mark]) for mark in ".,")
-        if not (point | comma).all():  # lists or codes
-            continue
-        marks |= {mark for mark, only in ((".", ~comma), (",", ~point)) if only.any()}
-        unsettled = unsettled or (column.name, cells[0])
-    if unsettled and len(marks) != 1:
+    marked = [text.filter(text.str.contains(",", literal=True)) for text in hard]
+    marked = [cells for cells in marked if cells.str.contains("|".join(_WRITTEN.values())).all()]
+    marked = [cells for cells in marked if len(cells)]
+    marks = _settled(marked)
+    if not marks and (marked or points == "doubtful"):
+        pointed = [text.filter(text.str.contains(".", literal=True)) for text in reals]
+        marked += [cells for cells in pointed if len(cells)]
+        marks = _settled(marked)
+    if marked and len(marks) != 1:
         raise InputError(
-            f"Column {unsettled[0]!r} holds {unsettled[1]!r}, and its comma could mark decimals "
-            "or thousands. Give the decimal mark: --decimal , or --decimal ."
+            f"Column {marked[0].name!r} holds {marked[0][0]!r}, whose mark could stand before "
+            "decimals or between thousands. Give the decimal mark: --decimal , or --decimal ."
         )
     return marks.pop() if marks else "."
 
 
-def _respelled(column: pl.Series, mark: str) -> pl.Series:
-    """With plain numbers, and nulls for missing cells. Other cells stay as they are."""
+def _settled(columns: list[pl.Series]) -> set[str]:
+    """The decimal marks that some cell can have and the other mark cannot explain."""
+    others = {".": _WRITTEN[","], ",": _WRITTEN["."]}
+    return {m for m, other in others.items() for c in columns if not c.str.contains(other).all()}
+
+
+def _respelled(text: pl.Series, mark: str) -> pl.Series:
+    """With its numbers written plainly. Other cells stay as they are."""
     cell = pl.first()
-    grouping = f"[{',' if mark == '.' else '.'}]|{_SPACE}"
-    number = cell.str.replace_all(grouping, "").str.replace(",", ".", literal=True)
-    distinct = column.unique().drop_nulls()
-    respelled = distinct.to_frame().select(
-        pl.when(cell.str.contains(_WRITTEN[mark]))
-        .then(number)
-        .when(~cell.str.to_lowercase().is_in(MISSING))
-        .then(cell)
-    )
-    return column.replace(distinct, respelled.to_series())
+    number = cell.str.replace_all(_GROUPING[mark], "").str.replace(",", ".", literal=True)
+    odd = text.filter(text.str.contains(f"{_GROUPING[mark]}|,")).unique()
+    plainly = pl.when(cell.str.contains(_WRITTEN[mark])).then(number).otherwise(cell)
+    return text.replace(odd, odd.to_frame().select(plainly).to_series()) if len(odd) else text

@@ -43,7 +43,7 @@ def read(
         opened = open_source(source, reading)
         layout = _layout(opened, reading, table, cohort)
         never = frozenset(map(fold, forbid))
-        shaper = Shaper(layout, reading, cohort, grouping, opened.points, never)
+        shaper = Shaper(layout, reading, cohort, grouping, forbid=never, points=opened.points)
         loaders = [partial(_load, name, load) for load in _loaders(opened, shaper)]
     parts: Parts[Any]
     if reading.dask:

@@ -3,11 +3,13 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import polars as pl
 
 from veilmine.data.readers.baskets import Lists
 from veilmine.data.readers.layout import frame_layout
+from veilmine.data.readers.numerals import Points
 from veilmine.options.reading import Layout
 
 Piece = Callable[[], pl.DataFrame]
@@ -19,6 +21,7 @@ class Source(ABC):
 
     has_blank_rows = False
     """Whether a row with nothing in it is only spacing, and not a record."""
+    points: Points = "usually"
 
     @abstractmethod
     def layout(self, aside: list[str], named: bool) -> Layout:
@@ -28,16 +31,25 @@ class Source(ABC):
         """
 
     @abstractmethod
-    def frames(self, layout: Layout) -> list[Piece]:
-        """One partition or more, with named columns."""
+    def frames(self, layout: Layout, *, spelled: bool = True) -> list[Piece]:
+        """One partition or more, with named columns. Unless `spelled`, 1.50 may become 1.5."""
 
     def lists(self) -> list[Callable[[], Lists]]:
         """One partition or more, with a basket in each row."""
-        return [lambda piece=piece: Lists.of_frame(piece()) for piece in self.frames("baskets")]  # type: ignore[misc]
+        return [partial(_lists, piece) for piece in self.frames("baskets")]
 
     def place(self, row: int) -> str:
         """Where the user finds a row, which is counted from 0."""
         return f"row {row + 1}"
+
+
+def first_line(error: Exception) -> str:
+    """The gist of a library's error."""
+    return str(error).strip().partition("\n")[0].rstrip(".")
+
+
+def _lists(piece: Piece) -> Lists:
+    return Lists.of_frame(piece())
 
 
 @dataclass
@@ -45,14 +57,13 @@ class Frames(Source):
     """A source that names its own columns."""
 
     pieces: list[Piece]
-    known: Layout | None = None
 
     @classmethod
-    def of(cls, frame: pl.DataFrame, known: Layout | None = None) -> "Frames":
-        return cls([lambda: frame], known)
+    def of(cls, frame: pl.DataFrame) -> "Frames":
+        return cls([lambda: frame])
 
     def layout(self, aside: list[str], named: bool) -> Layout:
-        return self.known or frame_layout(self.pieces[0](), aside)
+        return frame_layout(self.pieces[0](), aside)
 
-    def frames(self, layout: Layout) -> list[Piece]:
+    def frames(self, layout: Layout, *, spelled: bool = True) -> list[Piece]:
         return self.pieces

@@ -10,8 +10,7 @@ import polars as pl
 
 from veilmine.data.readers.header import distinct_names
 from veilmine.data.readers.memory import column_of
-from veilmine.data.readers.rows import first_line
-from veilmine.data.readers.source import Frames, Source
+from veilmine.data.readers.source import Frames, Source, first_line
 from veilmine.errors import InputError, missing_extra
 from veilmine.options.reading import Reading
 

@@ -12,7 +12,7 @@ from pathlib import Path
 import polars as pl
 
 from veilmine.data.readers.baskets import Lists
-from veilmine.data.readers.chunks import Chunk, Span, spans, split_rows
+from veilmine.data.readers.chunks import Chunk, Numeric, Span, spans, split_rows
 from veilmine.data.readers.encoding import read_text
 from veilmine.data.readers.formats import suffix
 from veilmine.data.readers.header import (
@@ -21,26 +21,34 @@ from veilmine.data.readers.header import (
     header_at,
     is_data,
     is_header,
+    preamble,
+    title_at,
     trimmed,
 )
-from veilmine.data.readers.layout import frame_layout, text_layout
+from veilmine.data.readers.layout import SEPARATORS, frame_layout, text_layout
 from veilmine.data.readers.source import Piece, Source
 from veilmine.errors import InputError
-from veilmine.labels import fold
+from veilmine.labels import MISSING, fold
 from veilmine.options.reading import Layout, Reading
 
 LARGE_BYTES = 256 * 2**20
 """A larger file is read a piece at a time."""
 
 _HEAD_ROWS = 200
-_SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+_integer = re.compile(r"-?(0|[1-9][0-9]{0,14})").fullmatch
+_real = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?([eE][+-]?[0-9]+)?").fullmatch
 
 
 def open_source(path: Path, reading: Reading) -> Source:
-    large = path.stat().st_size > LARGE_BYTES or (reading.dask and path.stat().st_size)
-    if large and path.suffix.lower() != ".gz" and not re.search("16|32", reading.encoding):
-        return Text([*spans(path, reading.encoding)], reading, suffix(path))
-    return Text([read_text(path, reading.encoding)], reading, suffix(path))
+    size, encoding = path.stat().st_size, reading.encoding
+    contents: list[bytes | Span]
+    if path.suffix.lower() == ".gz" or re.search("16|32", encoding) or not size:
+        contents = [read_text(path, encoding)]  # a pipe has no size either
+    elif size > LARGE_BYTES or reading.dask:
+        contents = [*spans(path, encoding)]
+    else:
+        contents = [Span(path, encoding, size=None if encoding == "utf-8" else size)]
+    return Text(contents, reading, suffix(path))
 
 
 class Text(Source):
@@ -48,9 +56,9 @@ class Text(Source):
 
     def __init__(self, contents: list[bytes | Span], reading: Reading, suffix: str) -> None:
         self._reading = reading
-        data = Chunk(contents[0], ",").data()
+        data = Chunk(contents[0], ",").data(head=True)
         skip = reading.skip_lines or 0
-        separator = _SEPARATORS.get(reading.separator or "", reading.separator)
+        separator = SEPARATORS.get(reading.separator or "", reading.separator)
         if hint := re.match(rb'"?sep=([ -~\t])"?\r?\n', data):  # Excel's own way to say it
             separator, skip = separator or hint[1].decode(), skip or 1
         separator = separator or _separator(data, skip, suffix)
@@ -58,7 +66,12 @@ class Text(Source):
             raise InputError("--separator is one character, or the word tab or space.")
         self._chunks = [Chunk(content, separator) for content in contents]
         self._start_at(skip + 1)
-        self._head = list(islice(self._chunks[0].records(data), _HEAD_ROWS))
+        self.points = "doubtful" if separator == ";" else "usually"
+        try:
+            self._head = list(islice(self._chunks[0].records(data), _HEAD_ROWS))
+        except InputError:  # the head may end within a cell
+            first = self._chunks[0]
+            self._head = list(islice(first.records(first.data()), _HEAD_ROWS))
 
     def _start_at(self, line: int) -> None:
         self._chunks[0] = replace(self._chunks[0], skip=line - 1)
@@ -70,16 +83,54 @@ class Text(Source):
     def layout(self, aside: list[str], named: bool) -> Layout:
         if named:
             return frame_layout(self.frames("onehot")[0](), aside)
-        return "baskets" if self._chunks[0].separator == " " else text_layout(self._folded)
+        if self._chunks[0].separator == " ":
+            return "baskets"
+        return text_layout(self._folded[self._preamble() :])
 
     def lists(self) -> list[Callable[[], Lists]]:
+        if skipped := self._preamble():
+            self._start_at(self._head[skipped - 1][0] + 1)
+        if (
+            self._reading.skip_lines is None
+            and (at := title_at(self._folded[skipped:])) is not None
+        ):
+            line = self._head[skipped + at][0]
+            raise InputError(
+                f"Line {line} could be a title or a basket. Pass over it with --skip-lines {line}, "
+                "or keep it with --skip-lines 0."
+            )
         return [chunk.lists for chunk in self._chunks]
 
-    def frames(self, layout: Layout) -> list[Piece]:
+    def _preamble(self) -> int:
+        return preamble(self._folded) if self._reading.skip_lines is None else 0
+
+    def frames(self, layout: Layout, *, spelled: bool = True) -> list[Piece]:
         if not any(map(any, self._folded)):
             return [partial(pl.DataFrame, schema=dict.fromkeys(self._reading.columns, pl.String))]
-        names = self._names(layout)
-        return [partial(_named, chunk, names) for chunk in self._chunks]
+        names = [name.strip() for name in self._names(layout)]
+        widths = {len(row) for line, row in self._head if line > self._chunks[0].skip and row}
+        if len(widths) == 1:  # the header and the rows may differ in their empty last cells
+            names = trimmed(names)
+            names += [""] * (widths.pop() - len(names))
+        numeric = {} if spelled else self._numeric(len(names))
+        return [partial(_named, chunk, names, numeric) for chunk in self._chunks]
+
+    def _numeric(self, width: int) -> dict[int, Numeric]:
+        """The columns that start with plain numbers, which are quickest parsed as they are read."""
+        body = [
+            row for line, row in self._head if line > self._chunks[0].skip and len(row) == width
+        ]
+        patterns: dict[type[pl.DataType], Callable[[str], object]] = {pl.Int64: _integer}
+        if self._chunks[0].separator == "," and self._reading.decimal != ",":
+            patterns[pl.Float64] = _real
+        found: dict[int, Numeric] = {}
+        for at, column in enumerate(zip(*body, strict=True)):
+            cells = set(column) - {""}
+            gaps = {cell for cell in cells if cell.lower() in MISSING}
+            kinds = [kind for kind, fits in patterns.items() if all(map(fits, cells - gaps))]
+            if kinds and cells - gaps and len(gaps) <= 1:
+                found[at] = kinds[0], min(gaps, default=None)
+        return found
 
     def _names(self, layout: Layout) -> list[str]:
         """Also moves the start of the data to below the header."""
@@ -115,15 +166,14 @@ class Text(Source):
         return f"line {next(islice(records, row, None))[0]}"
 
 
-def _named(chunk: Chunk, names: list[str]) -> pl.DataFrame:
-    frame = chunk.frame(len(names))
+def _named(chunk: Chunk, names: list[str], numeric: dict[int, Numeric]) -> pl.DataFrame:
+    frame = chunk.frame(len(names), numeric)
     for at, name in enumerate(names):
         # A frame's index is saved first and with no name; spreadsheets add empty columns.
-        if at and not name.strip() and frame[str(at)].str.strip_chars().str.len_bytes().any():
+        if at and not name and (frame[str(at)].cast(pl.String).str.strip_chars() != "").any():
             raise InputError(f"Column {at + 1} has values but no name. Name it in the header.")
-    kept = [at for at, name in enumerate(names) if name.strip()]
-    frame = frame.select(map(str, kept))
-    frame.columns = distinct_names(names[at] for at in kept)
+    frame = frame[[str(at) for at, name in enumerate(names) if name]]
+    frame.columns = distinct_names(filter(None, names))
     return frame
 
 

@@ -1,0 +1,106 @@
+"""Chooses rows by a SQL expression, whatever way a site writes its numbers and dates."""
+
+import re
+from itertools import islice, product
+
+import polars as pl
+
+from veilmine.data.readers.header import find_columns
+from veilmine.data.readers.numerals import Points, with_numbers
+from veilmine.data.readers.rows import folded
+from veilmine.data.readers.source import first_line
+from veilmine.errors import InputError
+from veilmine.labels import MISSING, fold
+from veilmine.options.reading import Reading
+
+_LITERAL = re.compile(r"(\b(?:date|timestamp)\s*)?'((?:[^']|'')*)'", re.IGNORECASE)
+_ISO = re.compile(r"\d{4}-\d\d-\d\d( \d\d:\d\d:\d\d)?")
+_ISO_FORMATS = ("%Y-%m-%d", "%F %T%.f", "%FT%T%.f", "%F %R")
+_OTHER_DATE = r"^(\d{1,2}[/. -](\d\d?|[A-Za-z]{3})[/. -]\d{4}|\d{1,4}/\d\d?/\d\d?)\b"
+_ATTEMPTS = 256
+
+
+def passing(
+    frame: pl.DataFrame, sql: str, option: str, reading: Reading, points: Points
+) -> pl.Series:
+    """Which rows pass. One whose answer is unknown does not."""
+    try:
+        test = pl.sql_expr(_LITERAL.sub(_dated, sql))
+    except pl.exceptions.PolarsError as error:
+        raise InputError(f"{option} is not a SQL expression: {first_line(error)}.") from None
+    literals = {fold(text): text for _, text in _LITERAL.findall(sql)}
+    choices = []
+    for name in dict.fromkeys(test.meta.root_names()):
+        column = frame[find_columns([name], frame.columns, option)[0]]
+        choices.append([c.alias(name) for c in _meanings(column, literals, reading, points)])
+    problem = None
+    # Only the expression can tell whether 250 is a number or a code, so try each in turn.
+    for columns in islice(product(*choices), _ATTEMPTS):
+        rows = pl.DataFrame(list(columns)) if columns else frame[:, :1]
+        try:
+            answer = rows.with_columns(test.alias(rows.columns[0])).to_series()
+        except pl.exceptions.PolarsError as error:
+            problem = problem or first_line(error)
+            continue
+        if answer.dtype != pl.Boolean:
+            raise InputError(f"{option} must be true or false of a row, like age >= 18.")
+        return answer.fill_null(False)
+    raise InputError(
+        f"{option} cannot be applied: {problem}. A column that it compares with a number must "
+        "hold only numbers, and dates need --date-format unless they are like 2024-12-31."
+    )
+
+
+def _dated(literal: re.Match[str]) -> str:
+    """Polars compares a date only with a literal that is marked as one."""
+    iso = not literal[1] and _ISO.fullmatch(literal[2])
+    return f"{'TIMESTAMP' if iso[1] else 'DATE'} {literal[0]}" if iso else literal[0]
+
+
+def _meanings(
+    column: pl.Series, literals: dict[str, str], reading: Reading, points: Points
+) -> list[pl.Series]:
+    """The column as each type that it could have, the likeliest first."""
+    if column.dtype.is_float():
+        column = column.fill_nan(None)
+    if column.dtype not in (pl.String, pl.Categorical, pl.Enum, pl.Null):
+        return [column, column.cast(pl.String)]
+    text = column.cast(pl.String).str.strip_chars()
+    keys = folded(text)
+    text = text.set(keys.is_in(MISSING), None)
+    if text.null_count() == len(text):
+        kinds = (pl.String, pl.Float64, pl.Date, pl.Boolean)
+        return [pl.Series([None], dtype=kind).new_from_index(0, len(text)) for kind in kinds]
+    if (dates := _dates(text, reading.date_format)) is not None:
+        return [dates, dates.cast(pl.String), *_numbers(text, reading, points)]
+    truths = keys.replace_strict({"true": True, "false": False}, default=None)
+    # As everywhere else, `f` meets 'F'.
+    met = keys.replace_strict(literals, default=text, return_dtype=pl.String) if literals else text
+    meanings = [*_numbers(text, reading, points), met]
+    return [*meanings, truths] if truths.count() == text.count() else meanings
+
+
+def _numbers(text: pl.Series, reading: Reading, points: Points) -> list[pl.Series]:
+    cells = with_numbers(text.to_frame(), reading.decimal, points).to_series()
+    numbers = cells if cells.dtype.is_numeric() else cells.cast(pl.Float64, strict=False)
+    return [numbers] if numbers.null_count() == text.null_count() else []
+
+
+def _dates(text: pl.Series, stated: str | None) -> pl.Series | None:
+    forms = [stated] if stated else []
+    forms += _ISO_FORMATS if text.str.contains(r"^\d{4}-\d\d-").any() else ()
+    try:
+        parsed = [text.str.to_datetime(form, time_unit="us", strict=False) for form in forms]
+        dates = pl.select(pl.coalesce(parsed)).to_series() if parsed else None
+    except pl.exceptions.PolarsError as error:
+        raise InputError(f"--date-format cannot be {stated!r}: {first_line(error)}.") from None
+    if dates is not None and dates.null_count() == text.null_count():
+        return dates if (dates.dt.truncate("1d") != dates).any() else dates.dt.date()
+    odd = (text if dates is None else text.filter(dates.is_null())).drop_nulls()
+    # As text, 31/01/2020 would sort after 01/01/2024, and a filter would go wrong unseen.
+    if odd.str.contains(_OTHER_DATE).any() or (dates is not None and dates.count() > len(odd)):
+        raise InputError(
+            f"Column {text.name!r} holds dates, and {odd[0]!r} is not like {stated or '%Y-%m-%d'}. "
+            "Say how they are written, as in --date-format %d/%m/%Y, or mend the cell."
+        )
+    return None
