@@ -83,11 +83,15 @@ def _agreed(
 
         changes["map"] = dict(load_map(map_file))
     if forbid is not None:
-        changes["forbid"] = tuple(filter(None, (name.strip() for name in forbid.split(","))))
+        changes["forbid"] = column_names(forbid)
     agreed = msgspec.structs.replace(agreed, **changes)
     if msgspec.structs.replace(agreed, salt="") == Agreed():
         return None
     return msgspec.structs.replace(agreed, salt=agreed.salt or secrets.token_hex(16))
+
+
+def column_names(text: str | None) -> tuple[str, ...]:
+    return tuple(filter(None, (name.strip() for name in (text or "").split(","))))
 
 
 def _cohorts(texts: Sequence[str]) -> dict[str, Cohort]:

@@ -1,16 +1,16 @@
 """Holding a job to a policy."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from fractions import Fraction
-from typing import Literal
+from typing import Any, Literal
 
 import msgspec
 
-from veilmine.errors import RefusedError
-from veilmine.options import REVEALS, AnyJob, flag
+from veilmine.errors import InputError, RefusedError
+from veilmine.options import REVEALS, AnyJob, build, flag
 from veilmine.options.policy import Policy
 
-_SHOWS = {
+SHOWS = {
     "shares": "",
     "paillier": "Under it the hub also sees the pooled counts, without their names. ",
     "fdm": "Under it the sites also see which itemsets are large at some site, and the first "
@@ -36,7 +36,7 @@ def _objection(policy: Policy, job: AnyJob) -> str | None:
         return "--protocol pooled has no privacy, and is for rehearsals only."
     if job.protocol not in policy.protocols:
         return (
-            f"it does not allow --protocol {job.protocol}. {_SHOWS[job.protocol]}"
+            f"it does not allow --protocol {job.protocol}. {SHOWS[job.protocol]}"
             f"Use {' or '.join(policy.protocols)}, or have it added to the protocols allowed."
         )
     if REVEALS.index(job.reveal) > REVEALS.index(policy.reveal):
@@ -88,3 +88,16 @@ def strictest(policies: Iterable[Policy]) -> Policy:
         max_rows=min(policy.max_rows for policy in policies),
         max_results=min(policy.max_results for policy in policies),
     )
+
+
+def tightened(agreed: Policy, own: Mapping[str, Any]) -> Policy:
+    """A site's policy: the consortium's, and the site's `own` options where those are stricter."""
+    given = {name: value for name, value in own.items() if value is not None}
+    mine = build(Policy, msgspec.structs.asdict(agreed) | given)
+    protocols = tuple(name for name in mine.protocols if name in agreed.protocols)
+    askers = tuple(name for name in mine.askers if name in (agreed.askers or mine.askers))
+    if not protocols or (mine.askers and not askers):
+        raise InputError(
+            "This site's --protocols or --askers leave nothing that the consortium file allows."
+        )
+    return msgspec.structs.replace(strictest([mine, agreed]), protocols=protocols, askers=askers)

@@ -70,7 +70,7 @@ class Endpoint:
 
 def printable(text: str) -> str:
     """A peer's words, made safe for a terminal and for a line of a log."""
-    return "".join(char if char.isprintable() else " " for char in text[:4000])
+    return "".join(char if char.isprintable() else " " for char in text[: 2**16])
 
 
 def _statement(server: Endpoint, nonce: bytes) -> bytes:

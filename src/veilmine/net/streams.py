@@ -1,0 +1,121 @@
+"""A job's frames as chunks on a wire: the queues between its threads and the event loop."""
+
+import asyncio
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from queue import SimpleQueue
+from typing import Annotated, NoReturn
+
+from msgspec import Meta
+
+from veilmine.errors import PeerError, VeilmineError
+from veilmine.net.messages import MESSAGE_LIMIT, Message
+from veilmine.net.wire import Wire
+
+CHUNK_BYTES = 2**18
+_CHUNK_LIMIT = MESSAGE_LIMIT // CHUNK_BYTES + 1
+"""Chunks in one frame."""
+JobId = Annotated[str, Meta(pattern=r"\A[0-9a-f]{16}\Z")]
+PartyNumber = Annotated[int, Meta(ge=0, le=2**10)]
+
+
+class Chunk(Message, frozen=True):
+    """A piece of a frame. `party` is who it is for on the way to the hub, and who sent it after."""
+
+    job: str
+    party: PartyNumber
+    last: bool
+    data: memoryview
+
+    def __post_init__(self) -> None:
+        if len(self.data) > CHUNK_BYTES:
+            raise ValueError("the chunk is too long")
+
+    @property
+    def cost(self) -> int:
+        """Bytes of a queue that it takes. Even an empty one takes some."""
+        return len(self.data) + 2**9
+
+
+def chunks(job: str, party: int, frame: bytes) -> Iterator[Chunk]:
+    view = memoryview(frame)
+    for start in range(0, len(frame) or 1, CHUNK_BYTES):
+        end = start + CHUNK_BYTES
+        yield Chunk(job, party, end >= len(frame), view[start:end])
+
+
+class Inbox:
+    """What has arrived for a job's thread, from each party. `taken` hears of each chunk read."""
+
+    def __init__(self, parties: Sequence[str], taken: Callable[[Chunk], None]) -> None:
+        self._parties = parties
+        self._taken = taken
+        self._queues: list[SimpleQueue[Chunk | None]] = [SimpleQueue() for _ in parties]
+        self._failure: VeilmineError | None = None
+
+    def put(self, chunk: Chunk) -> None:
+        self._queues[chunk.party].put(chunk)
+
+    def close(self, party: int) -> None:
+        """Nothing more will come from this party."""
+        self._queues[party].put(None)
+
+    def fail(self, error: VeilmineError) -> None:
+        self._failure = self._failure or error
+        for queue in self._queues:
+            queue.put(None)
+
+    def check(self) -> None:
+        if self._failure is not None:
+            # A copy, since a stored traceback would keep the thread's arrays alive in a cycle.
+            raise type(self._failure)(*self._failure.args)
+
+    def receive(self, sender: int) -> bytes:
+        parts: list[memoryview] = []
+        while len(parts) < _CHUNK_LIMIT:
+            self.check()
+            chunk = self._queues[sender].get()
+            self.check()
+            if chunk is None:
+                raise PeerError(
+                    f"{self._parties[sender]} finished early, out of step with the job."
+                )
+            self._taken(chunk)
+            parts.append(chunk.data)
+            if chunk.last:
+                return b"".join(parts)
+        raise PeerError(f"{self._parties[sender]} sent a message over the size limit.")
+
+
+class Outbox:
+    """Messages that wait for a wire, so that a reader never has to wait for a writer."""
+
+    def __init__(self, wire: Wire) -> None:
+        self.wire = wire
+        self.size = 0
+        self._queue: deque[tuple[Message, int, Callable[[], None] | None]] = deque()
+        self._filled = asyncio.Event()
+
+    def put(
+        self, message: Message, size: int = 2**9, sent: Callable[[], None] | None = None
+    ) -> None:
+        self._queue.append((message, size, sent))
+        self.size += size
+        self._filled.set()
+
+    def drop_chunks(self) -> None:
+        """Forgets the unsent part of a job that has stopped."""
+        self._queue = deque(entry for entry in self._queue if not isinstance(entry[0], Chunk))
+        self.size = sum(size for _, size, _ in self._queue)
+
+    async def write(self) -> NoReturn:
+        while True:
+            await self._filled.wait()
+            self._filled.clear()
+            while self._queue:
+                message, size, sent = self._queue.popleft()
+                self.size -= size
+                await self.wire.send(message)
+                if sent is not None:
+                    sent()
+                del message, sent  # or an idle wire would hold the job's last frame
