@@ -5,7 +5,8 @@ from functools import partial
 import numpy as np
 import pytest
 
-from tests.protocols.watched import altering, constant_parts, random_shares, signs, watch
+from tests.protocols.harness import split
+from tests.protocols.watched import altering, constant_parts, signs, watch
 from veilmine.errors import PeerError
 from veilmine.options.job import ROW_LIMIT
 from veilmine.protocols import fdm, paillier
@@ -30,7 +31,7 @@ def answers(request, monkeypatch):
     name, sites, options = request.param
     monkeypatch.setattr(paillier, "CHUNK", 100)
     monkeypatch.setattr(fdm, "CHUNK", 100)
-    return lambda values, ask: watch(name, random_shares(values, sites), ask, **options).answers
+    return lambda values, ask: watch(name, split(values, sites), ask, **options).answers
 
 
 def check(answers, values, ask):
@@ -122,12 +123,12 @@ def test_chunks_do_not_wait_for_each_other(name, module, monkeypatch):
 
 @pytest.mark.parametrize("name", ["paillier", "fdm"])
 def test_answers_are_checked(name):
-    run = partial(watch, name, random_shares(histograms(1), 3))
+    run = partial(watch, name, split(histograms(1), 3))
     with pytest.raises(PeerError, match="wrong size"):
         run(signs, alter=altering(Bits, packed=b"\0"))
-    for split in (-2, 6):
+    for number in (-2, 6):
         with pytest.raises(PeerError, match="split that does not exist"):
             run(
                 lambda protocol, part: protocol.best_splits(part, RULE, 30),
-                alter=altering(Answers, data=np.int64(split).tobytes()),
+                alter=altering(Answers, data=np.int64(number).tobytes()),
             )

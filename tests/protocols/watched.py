@@ -1,22 +1,18 @@
 """Runs one of the papers' protocols by itself, and keeps what each party received, unsealed."""
 
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
-from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+import pytest
 from msgspec.structs import replace
 
-from veilmine.net.channel import LEAD, Channel
-from veilmine.net.memory import run_parties
-from veilmine.net.messages import Message
-from veilmine.net.session import CommonKey, Credentials, Hello, Sealed, Session
+from tests.protocols.harness import at_sites
+from veilmine.net.channel import Channel
+from veilmine.net.session import Session
 from veilmine.options.job import ItemsetsJob
-from veilmine.protocols.registry import Handover, load
+from veilmine.protocols.registry import load
 
-
-class Finished(Message, frozen=True):
-    pass
+_MODULES = ("paillier", "fdm", "deciding", "registry")
 
 
 @dataclass
@@ -35,62 +31,41 @@ class Watched:
         ]
 
     def kinds(self, party):
-        """Who sent this party what, apart from agreeing the job's keys."""
+        """Who sent this party what, apart from what starts and ends every job."""
         return {
             (sender, type(message).__name__)
             for sender, message in self.inboxes[party]
-            if not isinstance(message, Hello | CommonKey | Sealed | Finished)
+            if type(message).__module__.split(".")[-1] in _MODULES
         }
 
 
 def watch(name, parts, ask, *, alter=lambda message: message, **options):
     """Site i runs `ask(protocol, parts[i])`. `alter` may change any message before it is sent."""
     job = ItemsetsJob(protocol=name, min_count=1, **{"key_bits": 2048, **options})
-    names = [f"s{site}" for site in range(len(parts))]
-    keys = [Ed25519PrivateKey.generate() for _ in names]
-    run = Watched([], [[] for _ in range(len(names) + 1)], [None] * (len(names) + 1))
+    inboxes = [[] for _ in range(len(parts) + 1)]
 
-    class Recording:
-        def send(self, to, message):
-            super().send(to, alter(message))
+    def site(engine, me):
+        return ask(load(name).site(engine.session, job), parts[me])
 
-        def receive(self, sender, expected):
-            message = super().receive(sender, expected)
-            run.inboxes[self.me].append((sender, message))
-            return message
+    with pytest.MonkeyPatch.context() as patch:
+        for way in (Channel, Session):
 
-    class RecordingChannel(Recording, Channel):
-        pass
+            def send(self, to, message, send=way.send):
+                send(self, to, alter(message))
 
-    class RecordingSession(Recording, Session):
-        pass
+            def receive(self, sender, expected, receive=way.receive):
+                message = receive(self, sender, expected)
+                inboxes[self.me].append((sender, message))
+                return message
 
-    def party(me, link):
-        channel = run.channels[me] = RecordingChannel(link, me, names)
-        if me == channel.helper:
-            while isinstance(channel.receive(LEAD, Handover | Finished), Handover):
-                load(name).helper(channel)()
-            return None
-        credentials = Credentials(keys[me], [key.public_key() for key in keys], b"test")
-        answer = ask(load(name).site(RecordingSession(channel, credentials), job), parts[me])
-        if me == LEAD:
-            channel.send(channel.helper, Finished())
-        return answer
-
-    run.answers = run_parties([partial(party, me) for me in range(len(names) + 1)])[:-1]
-    return run
+            patch.setattr(way, "send", send)
+            patch.setattr(way, "receive", receive)
+        answers, channels = at_sites(len(parts), site)
+    return Watched(answers, inboxes, channels)
 
 
 def altering(kind, **changes):
     return lambda message: replace(message, **changes) if isinstance(message, kind) else message
-
-
-def random_shares(values, sites, seed=0):
-    """Parts that are uniform modulo 2**64, and sum to `values`."""
-    rng = np.random.default_rng(seed)
-    parts = rng.integers(-(2**63), 2**63, (sites, *values.shape), np.int64)
-    parts[0] = values - parts[1:].sum(axis=0)
-    return list(parts)
 
 
 def constant_parts(length, *values):

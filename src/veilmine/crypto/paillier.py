@@ -56,6 +56,7 @@ class PublicKey:
         return cls(n, h)
 
     def encrypt(self, plaintexts: Sequence[int]) -> list[int]:
+        """Uses one core: each product is too short to be worth releasing the GIL for."""
         if not all(0 <= plaintext < self.n for plaintext in plaintexts):
             raise ValueError("a plaintext must be at least 0 and below n")
         return self._randomisers.hide(plaintexts)
@@ -99,9 +100,8 @@ class PrivateKey:
         return cls(p, q, -(secrets.randbelow(p * q) ** 2) % (p * q))
 
     def to_bytes(self) -> bytes:
-        return bytes([FORMAT]) + join(
-            [self.p << self.public.bits // 2 | self.q, self._h], self._size
-        )
+        bits = self.public.bits
+        return bytes([FORMAT]) + join([self.p << bits // 2 | self.q, self._h], bits // 8)
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "PrivateKey":
@@ -111,16 +111,11 @@ class PrivateKey:
             raise InputError("The Paillier key is damaged. Restore it from a backup.")
         return cls(p, q, h)
 
-    @property
-    def _size(self) -> int:
-        return self.public.bits // 8
-
     def decrypt(self, ciphertexts: Sequence[int]) -> list[int]:
         """Decrypts on every core. Ciphertexts from others must come from `read_ciphertexts`."""
         cores = os.cpu_count() or 1
-        pieces = [
-            ciphertexts[piece] for piece in slices(len(ciphertexts), -(-len(ciphertexts) // cores))
-        ]
+        each = -(-len(ciphertexts) // cores)
+        pieces = [ciphertexts[piece] for piece in slices(len(ciphertexts), each)]
         if len(pieces) < 2:
             return self._decrypt(ciphertexts)
         with ThreadPoolExecutor(cores) as pool:
@@ -163,9 +158,9 @@ class _Randomisers:
     def hide(self, plaintexts: Sequence[int]) -> list[int]:
         n, square = self._n, self._square
         table = self._table_for(len(plaintexts))
+        width = len(table[0]).bit_length() - 1
         ciphertexts = []
         for plaintext in plaintexts:
-            width = len(table[0]).bit_length() - 1
             digits = gmpy2.unpack(mpz(secrets.randbits(self._exponent_bits)), width)
             product = 1
             for row, digit in zip(table, digits, strict=False):  # leading zeros are left out
@@ -176,7 +171,7 @@ class _Randomisers:
         return ciphertexts
 
     def _table_for(self, uses: int) -> list[list[tuple[int, int]]]:
-        """The table widens as the key is used, so building it never costs more than it saved."""
+        """The table widens as the key is used, so a key that is little used costs little."""
         with self._lock:
             self._uses += uses
             width = min(max(self._uses.bit_length() // 2 * 2 - 2, 2), self._WIDEST)
@@ -221,6 +216,7 @@ def _key_numbers(data: bytes, source: str, error: type[Exception]) -> list[int]:
 
 
 def join(numbers: Sequence[int], size: int) -> bytes:
+    """Each number in `size` bytes, big-endian. `split` undoes it."""
     return b"".join(number.to_bytes(size, "big") for number in numbers)
 
 

@@ -148,6 +148,6 @@ def _well_posed(question: Question, sums: Array) -> bool:
         and len(rule.sizes) == len(rule.numeric) == len(rule.penalties)
         and all(size > numeric for size, numeric in zip(rule.sizes, rule.numeric, strict=True))
         and len(rule.columns) > 0
-        and all(0 <= number < 2**62 for number in (*rule.penalties, rule.min_gain, rule.min_rows))
+        and all(0 <= number < 2**63 for number in (*rule.penalties, rule.min_gain, rule.min_rows))
         and 0 <= sums.min() <= sums.max() <= ROW_LIMIT
     )

@@ -52,6 +52,8 @@ def initiator_key(bits: int) -> rsa.RSAPrivateKey:
 
 
 class Fdm(Summing):
+    free_batch = 2**14
+
     def __init__(self, session: Session, key_bits: int) -> None:
         self.leads = session.me == INITIATOR
         self._session = session
