@@ -5,16 +5,16 @@ import signal
 import socket
 import subprocess
 import sys
-import time
 from contextlib import contextmanager
 
 import numpy as np
 import pytest
 
 from tests.data.canonical import baskets, cells, opened
+from tests.data.jobs import JOBS, mined
 from veilmine.data import cluster
 from veilmine.data.cluster import Cluster
-from veilmine.data.readers import chunks
+from veilmine.data.readers import chunks, parquet
 from veilmine.errors import InputError, PartyError
 
 distributed = pytest.importorskip("distributed")
@@ -59,18 +59,30 @@ def test_files_are_read_by_the_workers(address, write, monkeypatch):
         opened(write("a,b\n" + "x,y\n" * 100 + "x,y,z\n"), table=True, dask=address)
 
 
-def test_a_worker_killed_mid_job_loses_nothing():
+@pytest.mark.parametrize("job", JOBS)
+def test_mining_on_the_cluster_gives_the_same_result(address, tmp_path, monkeypatch, job):
+    monkeypatch.setattr(chunks, "CHUNK_BYTES", 3000)
+    monkeypatch.setattr(parquet, "PIECE_CELLS", 2400)
+    assert mined(job, tmp_path, dask=address) == mined(job, tmp_path)
+
+
+def test_a_worker_killed_mid_job_loses_nothing(tmp_path, monkeypatch):
+    monkeypatch.setattr(parquet, "PIECE_CELLS", 1600)
     with started(2) as address:
-        parts = Cluster.of(address, [np.arange(n) for n in range(1, 9)])
-        for _ in range(2):
-            parts = parts.map(lambda part: part * 2)
-            victim = next(parts.each(lambda _: os.getpid()))
-        sums = parts.each(lambda part: time.sleep(0.1) or int(part.sum()))
-        first = next(sums)
-        os.kill(victim, signal.SIGKILL)
-        assert [first, *sums] == [2 * n * (n - 1) for n in range(1, 9)]
-        assert victim not in set(parts.each(lambda _: os.getpid()))
-        assert parts.map(np.negative).sum(np.sum) == -336
+        sent = Cluster.of(address, [np.arange(n) for n in range(1, 9)]).map(lambda part: part * 2)
+        victim = next(sent.each(lambda _: os.getpid()))
+        steps = []
+
+        def progress(step):
+            steps.append(step)
+            if step.endswith("2") and "reading" not in step and victim not in steps:
+                steps.append(victim)
+                os.kill(victim, signal.SIGKILL)
+
+        assert mined("tree", tmp_path, dask=address, progress=progress) == mined("tree", tmp_path)
+        assert victim in steps[:-1]
+        assert victim not in set(sent.each(lambda _: os.getpid()))
+        assert list(sent.each(np.sum)) == [n * (n - 1) for n in range(1, 9)]
 
 
 def test_a_cluster_with_no_workers_is_given_up_on(monkeypatch):

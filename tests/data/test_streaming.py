@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 
 from tests.data.canonical import baskets, cells, opened
+from tests.data.jobs import JOBS, mined
 from veilmine.data.readers import chunks, deal, parquet, text
 from veilmine.data.streaming import Streamed
 from veilmine.errors import InputError
@@ -111,3 +112,25 @@ def test_a_fault_in_a_late_piece_is_found_before_mining(write, in_pieces):
     in_pieces()
     with pytest.raises(InputError, match=r"site\.csv: .*line 902"):
         opened(write("a,b\n" + "x,y\n" * 900 + "x,y,z\n"), table=True)
+
+
+@pytest.mark.parametrize("form", ["csv", "parquet"])
+def test_a_file_that_changes_is_not_counted(tmp_path, in_pieces, form):
+    path = tmp_path / f"a.{form}"
+    getattr(table(), f"write_{form}")(path)
+    in_pieces()
+    dataset = opened(path, table=True)
+    getattr(table(400), f"write_{form}")(path)
+    with pytest.raises(InputError, match="changed after it was opened"):
+        cells(dataset)
+
+
+@pytest.mark.parametrize("budget", [0, 2000])
+@pytest.mark.parametrize("job", JOBS)
+def test_mining_in_pieces_gives_the_same_result(tmp_path, in_pieces, monkeypatch, job, budget):
+    expected = mined(job, tmp_path)
+    in_pieces()
+    monkeypatch.setattr(chunks, "CHUNK_BYTES", 1500)
+    monkeypatch.setattr(parquet, "PIECE_CELLS", 1600)
+    monkeypatch.setattr(Streamed.__init__, "__defaults__", (budget,))
+    assert mined(job, tmp_path) == expected

@@ -3,12 +3,14 @@
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import fields, is_dataclass
+from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import polars as pl
 
 from veilmine.data.parts import Parts
+from veilmine.errors import InputError
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -58,6 +60,20 @@ class Streamed(Parts[T]):
             if size + sum(kept.size for kept in list(self._kept.values())) <= self._budget:
                 self._kept[index] = _Kept(part, len(self._steps), size)
         return part
+
+
+def stamp(path: Path) -> tuple[int, int]:
+    """Changes when the file does."""
+    status = path.stat()
+    return status.st_size, status.st_mtime_ns
+
+
+def check_unchanged(path: Path, stamped: tuple[int, int]) -> None:
+    """Counts from before and after a change would not add up to those of any one table."""
+    if stamp(path) != stamped:
+        raise InputError(
+            f"{path.name} changed after it was opened. Keep it as it is, and start again."
+        )
 
 
 def size_of(value: Any) -> int:

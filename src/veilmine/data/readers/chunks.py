@@ -13,6 +13,7 @@ import polars as pl
 
 from veilmine.data.readers.baskets import Lists
 from veilmine.data.readers.encoding import as_utf8
+from veilmine.data.streaming import check_unchanged, stamp
 from veilmine.errors import InputError
 
 if TYPE_CHECKING:
@@ -32,6 +33,7 @@ class Span:
     """Whole lines of a file whose line breaks are single bytes."""
 
     path: Path
+    stamped: tuple[int, int]
     encoding: str
     start: int = 0
     size: int | None = None
@@ -39,6 +41,7 @@ class Span:
     first_line: int = 1
 
     def read(self, about: int | None = None) -> bytes:
+        check_unchanged(self.path, self.stamped)
         with self.path.open("rb") as file:
             file.seek(self.start)
             data = file.read(about) + file.readline() if about else file.read(self.size)
@@ -47,14 +50,14 @@ class Span:
 
 def spans(path: Path, encoding: str) -> list[Span]:
     """Each ends at a line break outside quotes, where the count of quotes so far is even."""
-    found, start, line = [], 0, 1
+    found, start, line, stamped = [], 0, 1, stamp(path)
     with path.open("rb") as file:
         while data := file.read(CHUNK_BYTES) + file.readline():
             size, lines, quotes = len(data), data.count(b"\n"), data.count(b'"')
             # A quote that stays open for this long is an inch mark, and any break will do.
             while quotes % 2 and size < len(data) + 2**20 and (more := file.readline()):
                 size, lines, quotes = size + len(more), lines + 1, quotes + more.count(b'"')
-            found.append(Span(path.resolve(), encoding, start, size, line))
+            found.append(Span(path.resolve(), stamped, encoding, start, size, line))
             start, line = start + size, line + lines
     return found
 

@@ -41,6 +41,7 @@ def open_source(path: Path, reading: Reading) -> Source:
 
 def _exact(text: pl.Series, numbers: pl.Series) -> pl.Series:
     """As text, the library rounds to nine decimal places. Excel itself shows 15 digits."""
-    numbers = numbers.round_sig_figs(15)
-    rounded = (text.cast(pl.Float64, strict=False) - numbers).abs().is_between(0, 1e-9, "right")
-    return numbers.cast(pl.String).zip_with(rounded.fill_null(False), text).alias(text.name)
+    error = (text.cast(pl.Float64, strict=False) - numbers).abs()
+    rounded = error.is_between(0, 1e-9, "right").arg_true()
+    exact = pl.Series([f"{number:.15g}" for number in numbers.gather(rounded)], dtype=pl.String)
+    return text.scatter(rounded, exact) if len(rounded) else text

@@ -6,6 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from veilmine.data.readers.source import Frames, Source
+from veilmine.data.streaming import check_unchanged, stamp
 from veilmine.errors import InputError
 from veilmine.options.reading import Reading
 
@@ -13,16 +14,20 @@ LARGE_CELLS = 40_000_000
 """A larger table is read a piece at a time."""
 PIECE_CELLS = 11_000_000
 
+_Stamps = dict[Path, tuple[int, int]]
+
 
 def open_source(path: Path, reading: Reading) -> Source:
     path = path.resolve()
     files = _files(path) if path.is_dir() else [path]
-    scan = partial(_scan, files, path.is_dir())
-    rows = scan().select(pl.len()).collect().item()
-    width = max(len(scan().collect_schema()), 1)
+    stamps = {file: stamp(file) for file in files}
+    scan = _scan(stamps, path.is_dir())
+    rows = scan.select(pl.len()).collect().item()
+    width = max(len(scan.collect_schema()), 8)
     large = rows * width > LARGE_CELLS or reading.dask
-    step = max(PIECE_CELLS // max(width, 8) if large else rows, 1)
-    return Frames([partial(_piece, scan, at, step) for at in range(0, max(rows, 1), step)])
+    step = max(PIECE_CELLS // width if large else rows, 1)
+    starts = range(0, max(rows, 1), step)
+    return Frames([partial(_piece, stamps, path.is_dir(), start, step) for start in starts])
 
 
 def _files(folder: Path) -> list[Path]:
@@ -39,10 +44,12 @@ def _files(folder: Path) -> list[Path]:
     return files
 
 
-def _scan(files: list[Path], partitioned: bool) -> pl.LazyFrame:
-    rows = pl.scan_parquet(files, glob=False, hive_partitioning=partitioned)
+def _scan(stamps: _Stamps, partitioned: bool) -> pl.LazyFrame:
+    rows = pl.scan_parquet(list(stamps), glob=False, hive_partitioning=partitioned)
     return rows.drop("__index_level_0__", strict=False)  # pandas' row numbers
 
 
-def _piece(scan: "partial[pl.LazyFrame]", start: int, rows: int) -> pl.DataFrame:
-    return scan().slice(start, rows).collect()
+def _piece(stamps: _Stamps, partitioned: bool, start: int, rows: int) -> pl.DataFrame:
+    for file, stamped in stamps.items():
+        check_unchanged(file, stamped)
+    return _scan(stamps, partitioned).slice(start, rows).collect()

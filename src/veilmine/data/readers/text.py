@@ -27,6 +27,7 @@ from veilmine.data.readers.header import (
 )
 from veilmine.data.readers.layout import SEPARATORS, frame_layout, text_layout
 from veilmine.data.readers.source import Piece, Source
+from veilmine.data.streaming import stamp
 from veilmine.errors import InputError
 from veilmine.labels import MISSING, fold
 from veilmine.options.reading import Layout, Reading
@@ -47,7 +48,7 @@ def open_source(path: Path, reading: Reading) -> Source:
     elif size > LARGE_BYTES or reading.dask:
         contents = [*spans(path, encoding)]
     else:
-        contents = [Span(path, encoding, size=None if encoding == "utf-8" else size)]
+        contents = [Span(path, stamp(path), encoding, size=None if encoding == "utf-8" else size)]
     return Text(contents, reading, suffix(path))
 
 
