@@ -2,16 +2,28 @@
 
 import os
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
+from veilmine.arrays import Array
 from veilmine.data.readers import read_frame, understand
 from veilmine.data.readers.numerals import with_numbers
 from veilmine.errors import InputError, did_you_mean
 from veilmine.labels import fold
 from veilmine.options import Reading
+
+
+class Column(NamedTuple):
+    """A column's cells; or its distinct cells, and each row's place among them."""
+
+    cells: pl.Series
+    places: Array | None = None
+
+    def spread(self, values: Array) -> Array:
+        """From a value for each of `cells`, a value for each row."""
+        return values if self.places is None else values.take(self.places)
 
 
 def table(source: Any) -> Any:
@@ -23,7 +35,7 @@ def table(source: Any) -> Any:
     return read_frame(source, Reading())
 
 
-def select(frame: Any, names: Iterable[str]) -> dict[str, pl.Series]:
+def select(frame: Any, names: Iterable[str]) -> dict[str, Column]:
     """The named columns, however the frame spells them."""
     spellings = list(map(str, frame.columns))
     places: dict[str, list[int]] = {}
@@ -37,16 +49,21 @@ def select(frame: Any, names: Iterable[str]) -> dict[str, pl.Series]:
             raise InputError(f"The tree needs the column {name!r}, which is not there.{mend}")
         if len(found) > 1:
             raise InputError(f"Two columns are named {name!r}. Rename or drop one.")
-        columns[name] = _column(frame, found[0]).alias(name)
-    # Narrow floats are left as they are: widening them by way of text is slow.
-    rest = pl.DataFrame([column for column in columns.values() if column.dtype != pl.Float32])
-    return columns | with_numbers(rest, None).to_dict()
+        columns[name] = _column(frame, found[0])
+    return columns
 
 
-def _column(frame: Any, place: int) -> pl.Series:
+def _column(frame: Any, place: int) -> Column:
+    places = None
     if isinstance(frame, pl.DataFrame):
-        return frame.to_series(place)
-    column = frame.iloc[:, place]
-    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "iuf":
-        return pl.Series(column.to_numpy())
-    return read_frame(column.to_frame(), Reading()).to_series()
+        cells = frame.to_series(place)
+    elif (
+        isinstance((column := frame.iloc[:, place]).dtype, np.dtype) and column.dtype.kind in "iuf"
+    ):
+        cells = pl.Series(str(column.name), column.to_numpy())
+    else:
+        places, distinct = column.factorize(use_na_sentinel=False)
+        cells = read_frame(distinct.to_frame(name=column.name), Reading()).to_series()
+    if cells.dtype != pl.Float32:  # training widens these by way of text, which is slow
+        cells = with_numbers(cells.to_frame(), None).to_series()
+    return Column(cells, places)

@@ -13,7 +13,8 @@ from veilmine.results.tree import Tree
 
 def evaluate(tree: Tree, source: Any, positive: str | None) -> Evaluation:
     frame, classes = table(source), tree.classes
-    truth = categories(select(frame, [tree.target])[tree.target])
+    column = select(frame, [tree.target])[tree.target]
+    truth = categories(column.cells)
     spelled = {cell_key(name): name for name in classes}
     if not truth.keys:
         raise InputError(f"No row has a value for {tree.target!r}, so there is nothing to score.")
@@ -23,8 +24,8 @@ def evaluate(tree: Tree, source: Any, positive: str | None) -> Evaluation:
             f"{tree.target!r} holds none of the tree's classes, but values such as {example!r}."
             f"{did_you_mean(example, classes)} Spell them as the tree does."
         )
-    scored = truth.codes >= 0
-    pairs = truth.codes[scored].astype(np.int64) * len(classes) + tree.class_numbers(frame)[scored]
+    codes = column.spread(truth.codes).astype(np.int64)
+    pairs = (codes * len(classes) + tree.class_numbers(frame))[codes >= 0]
     counts = np.bincount(pairs, minlength=len(truth.keys) * len(classes)).reshape(-1, len(classes))
 
     # A class that the tree never met gets a row of its own, and counts as a mistake.

@@ -10,7 +10,7 @@ from veilmine.arrays import Array
 from veilmine.data.cells import categories, cell_key, numbers
 from veilmine.data.readers.numerals import plain
 from veilmine.mining.outcome import FoundTree, Node
-from veilmine.results.columns import select, table
+from veilmine.results.columns import Column, select, table
 from veilmine.results.nodes import known_labels, nodes, split_columns
 
 _MISSING, _OTHER, _FIRST_LABEL = range(3)
@@ -41,9 +41,10 @@ def route(found: FoundTree, source: Any) -> tuple[list[Node], Array]:
     return ends, places
 
 
-def _numbers(column: pl.Series) -> Array:
-    narrow = column.dtype == pl.Float32 and not column.is_infinite().any()
-    return column.to_numpy() if narrow else numbers(plain(column))
+def _numbers(column: Column) -> Array:
+    cells = column.cells
+    narrow = cells.dtype == pl.Float32 and not cells.is_infinite().any()
+    return column.spread(cells.to_numpy() if narrow else numbers(plain(cells)))
 
 
 def _narrowed(threshold: float) -> np.float32:
@@ -52,12 +53,13 @@ def _narrowed(threshold: float) -> np.float32:
     return edge if float(str(edge)) <= threshold else np.nextafter(edge, np.float32("-inf"))
 
 
-def _coded(column: pl.Series, labels: list[str]) -> tuple[Array, list[str]]:
+def _coded(column: Column, labels: list[str]) -> tuple[Array, list[str]]:
     """Each cell as _MISSING, _OTHER, or _FIRST_LABEL plus its place in `labels`."""
     code = {cell_key(label): place for place, label in enumerate(labels, _FIRST_LABEL)}
-    cells = categories(plain(column))
+    cells = categories(plain(column.cells))
     codes = [*(code.get(key, _OTHER) for key in cells.keys), _MISSING]
-    return np.array(codes, np.min_scalar_type(len(labels) + _FIRST_LABEL))[cells.codes], labels
+    narrow = np.array(codes, np.min_scalar_type(len(labels) + _FIRST_LABEL))  # for a radix sort
+    return column.spread(narrow.take(cells.codes)), labels
 
 
 def _by_number(

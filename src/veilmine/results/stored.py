@@ -130,6 +130,8 @@ def _tree(document: Document, root: Node) -> FoundTree:
         if node.column is None and children(node):
             raise ValueError("a node has branches but no column")
     classes = document.classes or sorted(named, key=fold)
+    if len(set(classes)) < len(classes):
+        raise ValueError("it lists a class twice")
     if unknown := named - set(classes):
         raise ValueError(f"{min(unknown)!r} is not among its classes")
     return FoundTree(document.target, classes, document.features or [], root, document.evaluation)

@@ -23,8 +23,8 @@ def body(result: Result, width: int = 100) -> str:
         lines += ["", *_patterns(result, width)]
     elif isinstance(result, Tree):
         lines += ["", *_tree(result)]
-        if weights := list(result.importances().items())[:8]:
-            parts = ", ".join(f"{visible(column)} {part:.0%}" for column, part in weights)
+        if weights := words.weightiest(result, 5):
+            parts = ", ".join(f"{visible(column)} {part:.0%}" for column, part in weights.items())
             lines += ["", f"Importance: {parts}"]
         if result.found.evaluation is not None:
             lines += ["", evaluation(result.found.evaluation, "held-out row")]

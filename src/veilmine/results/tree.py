@@ -67,10 +67,15 @@ class Tree(Result):
         return (table / table.sum(axis=1, keepdims=True)).take(places, axis=0)
 
     def evaluate(self, frame: Any, *, positive: str | None = None) -> Evaluation:
-        """Scores the tree on the rows that have a target. `positive` defaults to the job's."""
+        """Scores the tree on the rows that have a target.
+
+        `positive` defaults to the job's, or else to the smaller of two classes, as in a holdout.
+        """
         from veilmine.results.evaluate import evaluate
 
         chosen = self.run.job.get("positive") if positive is None else positive
+        if chosen is None and len(self.classes) == 2:
+            [chosen] = set(self.classes) - {self.found.root.label}
         return evaluate(self, frame, None if chosen is None else str(chosen))
 
     def paths(self) -> list[Path]:

@@ -9,6 +9,7 @@ from veilmine.mining.outcome import Evaluation, Node
 from veilmine.results import nodes
 from veilmine.results.base import Result
 from veilmine.results.patterns import Patterns, Rules
+from veilmine.results.tree import Tree
 
 HEADINGS = {"antecedents": "If", "consequents": "Then", "itemsets": "Items"}
 _HALF_UP = 1 + 1e-12
@@ -116,6 +117,10 @@ def evidence(node: Node) -> str:
 def answer(node: Node) -> str:
     stated = evidence(node)
     return f"{node.label}  ({stated})" if stated else node.label
+
+
+def weightiest(tree: Tree, most: int) -> dict[str, float]:
+    return {name: part for name, part in list(tree.importances().items())[:most] if part > 0.005}
 
 
 def scores(evaluation: Evaluation) -> dict[str, str]:

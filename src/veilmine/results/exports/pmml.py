@@ -7,7 +7,6 @@ from xml.sax.saxutils import quoteattr
 
 import numpy as np
 
-from veilmine import __version__
 from veilmine.labels import MISSING
 from veilmine.mining.outcome import Node
 from veilmine.results import nodes, sets, words
@@ -26,7 +25,7 @@ def export(result: Patterns | Tree) -> bytes:
         '<?xml version="1.0" encoding="UTF-8"?>',
         '<PMML xmlns="http://www.dmg.org/PMML-4_4" version="4.4">',
         f"<Header description={_quoted(about + '.')}>",
-        f'<Application name="veilmine" version="{__version__}"/></Header>',
+        '<Application name="veilmine"/></Header>',
         *(_tree(result) if isinstance(result, Tree) else _patterns(result)),
         "</PMML>\n",
     ]

@@ -4,7 +4,6 @@ import base64
 import hashlib
 from importlib.resources import files
 
-from veilmine import __version__
 from veilmine.results import disclosure, words
 from veilmine.results.exports.markup import Html, tag
 from veilmine.results.exports.report import account, patterns, tree
@@ -45,7 +44,7 @@ def export(result: Patterns | Tree) -> bytes:
         "body",
         header,
         tag("main", *notes, *sections, account.section(result)),
-        tag("footer", f"Made by veilmine {__version__}."),
+        tag("footer", "Made by veilmine."),
         tag("script", script, type="module"),
     )
     return f"<!doctype html>\n{tag('html', head, body, lang='en')}\n".encode()

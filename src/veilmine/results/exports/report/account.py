@@ -67,7 +67,7 @@ def _signatures(result: Result) -> Html:
     signatures = result.run.signatures
     status = (
         "Each site below signed the result with this digest. This page only quotes the "
-        "signatures: they are checked against the result's JSON file and the consortium file."
+        "signatures: a site can check the result's JSON file with veilmine audit --result."
         if signatures
         else "No site has signed this result."
     )

@@ -6,16 +6,16 @@ from veilmine.results.exports.drawing import class_colours
 from veilmine.results.exports.markup import Html, bars, card, joined, table, tag
 from veilmine.results.tree import Tree
 
-_UNFOLDED = 40
+_UNFOLDED = 60
 
 
 def sections(tree: Tree) -> list[Html]:
     cards = []
     if tree.found.evaluation is not None:
         cards.append(_evaluation(tree.found.evaluation))
-    if weights := list(tree.importances().items())[:12]:
-        parts = bars({column: (part, f"{part:.0%}") for column, part in weights})
-        key = tag("p.aside", "Each column's part of the information that the splits gain.")
+    if weights := words.weightiest(tree, 12):
+        parts = bars({column: (part, f"{part:.0%}") for column, part in weights.items()})
+        key = tag("p.aside", "Each column's part of the information gained, by the counts below.")
         cards.append(card("Columns that matter", key, parts))
     about = (
         "Follow the conditions that a row meets: the last label is its prediction. "
