@@ -109,9 +109,10 @@ def hint(result: Result) -> str | None:
 def evidence(node: Node) -> str:
     """What a node states of its rows: `93% of 1,204`, `93%` or nothing."""
     part, rows = nodes.proportions(node).get(node.label), nodes.rows(node)
-    if rows:
-        return f"{part or 0:.0%} of {rows:,}"
-    return "" if part is None else f"{part:.0%}"
+    if part is None:
+        return ""
+    shown = f"{part if part == 1 else min(part, 0.99):.0%}"  # only a pure node reads 100%
+    return f"{shown} of {rows:,}" if rows else shown
 
 
 def answer(node: Node) -> str:
