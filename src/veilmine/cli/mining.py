@@ -86,7 +86,7 @@ def _add_command(job_type: type[AnyJob]) -> None:
     ) -> None:
         if bool(files) == bool(consortium or key) or bool(consortium) != bool(key):
             raise InputError(
-                "Give either files, for a rehearsal, or both --consortium and --key, for real sites."
+                "Give files, for a rehearsal; or both --consortium and --key, for real sites."
             )
         output.check(format, outputs, files or ())
         import veilmine.api

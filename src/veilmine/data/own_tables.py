@@ -173,7 +173,7 @@ def _filled_rows(
 
 
 def kept_back(fraction: Fraction, rows: int, ids: pl.Series | None) -> Array:
-    """Evenly spaced rows, so every fifth for 0.2. Sites that share records go by a hash of the id."""
+    """Evenly spaced rows: every fifth for 0.2. Linked records go by a hash of the id."""
     if ids is not None:
         return tags(bytes(32), ids)[:, 0] % fraction.denominator < fraction.numerator
     return np.diff(np.arange(rows + 1) * fraction.numerator // fraction.denominator) > 0

@@ -43,6 +43,7 @@ def find_numeric(
     named = named_categorical(survey, census)
     declared = {fold(name): edges for name, edges in survey.declared.edges.items()}
     labelled = set(map(fold, survey.declared.labels))
+    summed = {fold(name) for name, rule in survey.job.merge.items() if rule == "sum"}
     found, asked = {}, []
     for column in columns:
         name = census.columns[column]
@@ -50,7 +51,7 @@ def find_numeric(
             continue
         if declared.get(fold(name)):
             found[column] = NumericColumn(Bins(np.unique(declared[fold(name)]), False), False)
-        elif not _names_an_id(name):
+        elif fold(name) in summed or not _names_an_id(name):
             asked.append(column)
     if not asked:
         return found
@@ -76,7 +77,9 @@ def find_numeric(
     chosen = np.flatnonzero(numeric)
     binned = find_bins(survey, census, [asked[index] for index in chosen], bins)
     for index, each in zip(chosen, binned, strict=True):
-        if len(each.edges):
+        if fold(census.columns[asked[index]]) in summed:  # no site could spell out its labels
+            found[asked[index]] = NumericColumn(Bins(each.edges, False), bool(whole[index]))
+        elif len(each.edges):
             found[asked[index]] = NumericColumn(each, bool(whole[index]))
     return found
 

@@ -1,4 +1,4 @@
-"""Deciding on known totals: what the pooled run, Chang's helper, FDM's initiator and the vault do."""
+"""Deciding on known totals: as pooling, Chang's helper, FDM's initiator and the vault do."""
 
 from abc import abstractmethod
 

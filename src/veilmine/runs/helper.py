@@ -6,7 +6,8 @@ from veilmine.net.channel import LEAD, Channel
 from veilmine.net.messages import Message
 from veilmine.protocols import registry
 from veilmine.protocols.alignment import Spellings, Tags, give_slots, pick_spellings
-from veilmine.protocols.shares import questions  # noqa: F401  (registers its gadgets)
+from veilmine.protocols.linked import gadgets  # noqa: F401  (registers its entry points)
+from veilmine.protocols.shares import questions  # noqa: F401  (likewise)
 from veilmine.protocols.shares.dealer import Dealer
 from veilmine.protocols.shares.party import Upload
 

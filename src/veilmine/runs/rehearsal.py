@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from msgspec.structs import replace
 
 from veilmine.data.dataset import Dataset
+from veilmine.data.merge import merge
 from veilmine.errors import InputError
 from veilmine.mining.survey import Survey, silent
 from veilmine.net.channel import LEAD
@@ -65,8 +66,6 @@ def _pooled(datasets: Mapping[str, Dataset], job: AnyJob, survey: Survey) -> Res
     columns = agree_columns({name: Schema.of(each) for name, each in datasets.items()}, job)
     sites = list(datasets.values())
     if job.linked:
-        from veilmine.data.merge import merge
-
         records = own_records([merge(dict(datasets), job.merge)], columns, sites)
     else:
         records = own_records(sites, columns)

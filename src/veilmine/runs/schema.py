@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from veilmine.data.dataset import Dataset, Table
+from veilmine.data.merge import all_columns
 from veilmine.errors import InputError, did_you_mean
 from veilmine.labels import fold
 from veilmine.mining.survey import column_number
@@ -20,7 +21,8 @@ class Schema(Message, frozen=True):
     @staticmethod
     def of(dataset: Dataset) -> "Schema":
         return Schema(
-            dataset.columns if isinstance(dataset, Table) else None, dataset.ids is not None
+            dataset.columns if isinstance(dataset, Table) else None,
+            dataset.ids is not None or not dataset.rows,
         )
 
 
@@ -38,11 +40,7 @@ def agree_columns(schemas: Mapping[str, Schema], job: AnyJob) -> list[str] | Non
         return None
     if not tables:
         raise InputError("No site has any rows. Check the files.")
-    names: dict[str, str] = {}
-    for columns in tables.values():
-        for name in columns:
-            names.setdefault(fold(name), name)
-    every = list(names.values())
+    every = all_columns(tables.values())
     if isinstance(job, TreeJob):
         column_number(every, job.target, "--target")
     ignored = {column_number(every, name, "--ignore") for name in job.ignore}
@@ -57,7 +55,7 @@ def agree_columns(schemas: Mapping[str, Schema], job: AnyJob) -> list[str] | Non
             ]
             raise InputError(
                 f"Site {site} has no column {name!r}.{did_you_mean(name, unshared)} Rename it there "
-                "with --rename, or leave it out with --ignore. If the sites hold different columns "
-                "of the same people, give --id-column."
+                "with --rename, or leave it out with --ignore. If the sites hold different "
+                "columns of the same people, give --id-column."
             )
     return agreed

@@ -41,7 +41,12 @@ def run_site(
     survey = Survey(job, protocol, Private(session), declared, progress, tell)
     if job.protocol != "shares":
         protocol = registry.load(job.protocol).site(session, job)
-    records = own_records([dataset], columns)
+    if job.linked:
+        from veilmine.runs.linking import linked_records
+
+        records = linked_records(survey, engine, dataset, list(schemas.values()), columns)
+    else:
+        records = own_records([dataset], columns)
     result = mine(survey, records, protocol, job, channel.sites)
     if session.me == LEAD:
         channel.send(channel.helper, Done())
