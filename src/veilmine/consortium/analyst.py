@@ -89,7 +89,7 @@ class Connection:
                 inquiry = Inquiry(asked.data, isinstance(asked, TreeJob))
                 terms = await line.ask(line.everyone, inquiry, Terms)
                 allowed = strictest([self.consortium.policy, *(each.policy for each in terms)])
-                job, why = _filled(type(asked), given, allowed)
+                job, why = filled(type(asked), given, allowed)
                 patient = any(each.asks for each in terms)
                 proposal = Proposal(
                     secrets.token_hex(8),
@@ -204,7 +204,7 @@ def _without_repeats(progress: Progress) -> Progress:
     return tell
 
 
-def _filled(job_type: type[AnyJob], given: dict[str, Any], allowed: Policy) -> tuple[AnyJob, str]:
+def filled(job_type: type[AnyJob], given: dict[str, Any], allowed: Policy) -> tuple[AnyJob, str]:
     """The job, with the most that is allowed for whatever was not given.
 
     Where an option needs a higher level, the job asks for that, and the text says why. It is for
