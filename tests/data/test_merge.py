@@ -71,7 +71,7 @@ def test_every_rule_against_fractions(seed):
         for _ in range(rng.randint(1, 4))
     ]
     sites = {
-        str(site): table(list(held), **dict.fromkeys(rules, list(held.values())))
+        str(site): table(list(held), **{rule: list(held.values()) for rule in rules})
         for site, held in enumerate(records)
     }
     merged = merge(sites, {rule: rule for rule in rules})

@@ -135,10 +135,10 @@ def _calculate(tuples: pl.DataFrame, rule: str) -> pl.Series:
     return texts.str.replace(r"\.0*$|(\.[0-9]*[1-9])0+$", "$1").str.replace("^-0$", "0")
 
 
-def _positions(wanted: pl.Series, among: pl.Series) -> pl.Series:
-    """Where each wanted id is, or null."""
-    places = among.to_frame().with_row_index()
-    return wanted.to_frame().join(places, "id", "left", maintain_order="left")["index"]
+def positions(wanted: pl.Series, among: pl.Series) -> pl.Series:
+    """Where each wanted value is, or null. `among` holds none twice."""
+    places = among.to_frame("value").with_row_index()
+    return wanted.to_frame("value").join(places, "value", "left", maintain_order="left")["index"]
 
 
 def _merge_tables(
@@ -150,7 +150,7 @@ def _merge_tables(
     for site, table in tables.items():
         if not table.rows:
             continue
-        rows = _positions(merged, ids[site])
+        rows = positions(merged, ids[site])
         for cells in pl.concat(table.parts.each(pl.DataFrame.clone)):
             name = names[fold(cells.name)]
             check_numbers(site, name, cells, chosen[name])
@@ -169,7 +169,7 @@ def _merge_baskets(
     for site, data in baskets.items():
         if data.rows:
             (block,) = data.parts.each(lambda block: block)
-            rows = _positions(ids[site], merged).to_numpy().astype(np.int64)
+            rows = positions(ids[site], merged).to_numpy().astype(np.int64)
             records.append(np.repeat(rows, np.diff(block.offsets)))
             items.append(block.items.astype(np.int64) + len(spellings))
             spellings += block.spellings

@@ -1,0 +1,83 @@
+"""How the vault's parties encode, sign and hide what they store and send."""
+
+import hashlib
+from collections.abc import Mapping
+from typing import Any
+
+from veilmine.consortium.identity import Identity, Member
+from veilmine.crypto import elgamal
+from veilmine.crypto.stream import derive
+from veilmine.errors import InputError, PeerError, RefusedError
+from veilmine.net.messages import M, Message, decode, encode
+
+FORMAT = 1
+"""The first byte of everything that the vault keeps."""
+_BLOCK = 256
+
+
+def digest(data: bytes) -> bytes:
+    return hashlib.sha256(data).digest()
+
+
+def pack(form: Message) -> bytes:
+    return bytes([FORMAT]) + encode(form)
+
+
+def unpack(data: bytes, expected: type[M] | Any, source: str) -> M:
+    if data[:1] > bytes([FORMAT]):
+        raise InputError(f"{source} has a newer format than this release reads. Upgrade veilmine.")
+    return decode(memoryview(data)[1:], expected, source)
+
+
+def padded(form: Message) -> bytes:
+    """A form in whole blocks, so that its ciphertext does not show a label's length."""
+    data = pack(form) + b"\x80"
+    return data + bytes(-len(data) % _BLOCK)
+
+
+def unpadded(data: bytes, expected: type[M] | Any, source: str) -> M:
+    return unpack(data.rstrip(b"\0")[:-1], expected, source)
+
+
+class Signed(Message, frozen=True):
+    """A form, whose type's name is part of what is signed."""
+
+    signer: str
+    body: bytes
+    signature: bytes
+
+    @classmethod
+    def by(cls, identity: Identity, form: Message) -> "Signed":
+        unsigned = cls(identity.name, pack(form), b"")
+        return cls(identity.name, unsigned.body, identity.sign("vault form", unsigned.hash))
+
+    @property
+    def hash(self) -> bytes:
+        return digest(encode([self.signer, self.body]))
+
+    def claimed(self, expected: type[M]) -> M:
+        """The form, for a party that has verified it before."""
+        return unpack(self.body, expected, self.signer)
+
+    def verified(self, expected: type[M], signers: Mapping[str, Member]) -> M:
+        try:
+            signers[self.signer].verify("vault form", self.hash, self.signature)
+        except (KeyError, PeerError):
+            raise RefusedError(
+                f"{self.signer}'s {expected.__name__.lower()} was altered, or was signed with a "
+                "key that the consortium file does not give it. It must make a new one."
+            ) from None
+        return self.claimed(expected)
+
+
+def seal_to(member: Member, purpose: str, form: Message) -> bytes:
+    return member.seal(purpose, padded(form))
+
+
+def unseal(identity: Identity, purpose: str, sealed: bytes, expected: type[M]) -> M:
+    return unpadded(identity.unseal(purpose, sealed), expected, "A member")
+
+
+def secret_exponent(identity: Identity, purpose: str, context: bytes = b"") -> bytes:
+    """An owner's ElGamal secrets all come from its key file, so it has nothing else to lose."""
+    return elgamal.exponent(derive(identity.sealing_secret, purpose, context))
