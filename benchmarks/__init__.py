@@ -1,0 +1,1 @@
+"""veilmine beside its peers. Run `python -m benchmarks`."""
