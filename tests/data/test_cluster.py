@@ -75,7 +75,7 @@ def test_a_worker_killed_mid_job_loses_nothing(tmp_path, monkeypatch):
 
         def progress(step):
             steps.append(step)
-            if step.endswith("2") and "reading" not in step and victim not in steps:
+            if step.startswith("depth 1"):
                 steps.append(victim)
                 os.kill(victim, signal.SIGKILL)
 

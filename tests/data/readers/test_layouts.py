@@ -56,6 +56,13 @@ def test_the_same_baskets_from_python(source):
     assert baskets(opened(source)) == ITEMS
 
 
+@pytest.mark.parametrize(
+    "text", ["a,b\n" * 97 + "a\n" * 3, "a\n" + "a,b\n" * 30, "c\n" * 18 + "a,b\n" * 7, "a\nb\n"]
+)
+def test_ragged_lines_are_baskets_however_alike(write, text):
+    assert baskets(opened(write(text))) == [set(line.split(",")) for line in text.split()]
+
+
 def test_a_padded_frame_is_baskets_only_if_told():
     frame = pd.DataFrame([[1, 2], [1, None], [2, 3]])
     with pytest.raises(InputError, match="--layout"):
@@ -90,11 +97,14 @@ def test_numbers_parted_by_spaces(write, name):
         ("age,sex,drug\n30,m,x\n40,f,y\n50,f\n", "--layout"),
         ("Ward report\nage,sex,drug\n30,m,x\n40,f,y\n", "--layout"),
         ("30,,x\n40,f,\n30,f,x\n", "--layout"),
+        ("age,smoker,drug\n" + "30,smoker,x\n40,never,\n" * 15, "--layout"),
+        ("north\nsite,age\n" + "north,30\n" * 30, "--layout"),
         ("bill,item\n1,a\n1,b\n", "--item-column"),
         ("milk bread\njam tea\n", "--separator"),
         ("Shop sales\n\na,b\na\nb,c\n", "--skip-lines 1"),
         ('"a,b"\n"a,c"\n"b,c"\n"a,b,c"\n', "--item-separator"),
     ],
+    ids=lambda value: value[:20],
 )
 def test_doubt_is_a_question_and_not_a_guess(write, text, option):
     with pytest.raises(InputError, match=option):

@@ -84,6 +84,14 @@ def test_bad_options_name_their_cause(write, options, message):
         ages(write, **options)
 
 
+def test_dates_in_a_stated_form_meet_those_of_other_sites(write):
+    found = cells(opened(write(STAYS), table=True, date_format="%d/%m/%Y"))
+    assert found["admitted"][:2] == ["2024-02-03", "2023-12-31"]
+    frame = pl.DataFrame({"day": [20240203, 20231231]})
+    dataset = opened(frame, date_format="%Y%m%d", where="day > '2024-01-01'")
+    assert cells(dataset) == {"day": ["2024-02-03"]}
+
+
 def test_other_options_use_the_new_names(write):
     dataset = opened(write(STAYS), table=True, rename="WEIGHT=kg", where="kg < 71")
     assert cells(dataset)["kg"] == ["70"]

@@ -19,9 +19,9 @@ _TYPES = {"date": "string", "integer": "numeric"}
 
 
 def open_source(path: Path, reading: Reading) -> Source:
-    text = _ATTRIBUTE.sub(_plain_attribute, read_text(path, reading.encoding).decode())
+    text = re.sub(r"\r\n?", "\n", read_text(path, reading.encoding).decode())
     try:
-        content = arff.loads(text)
+        content = arff.loads(_ATTRIBUTE.sub(_plain_attribute, text))
     except (arff.ArffException, ValueError) as error:
         raise InputError(f"It is not valid ARFF: {error}") from None
     schema = {

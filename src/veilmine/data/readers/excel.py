@@ -5,7 +5,7 @@ from pathlib import Path
 import polars as pl
 from msgspec.structs import replace
 
-from veilmine.data.readers.source import Source
+from veilmine.data.readers.source import Source, first_line
 from veilmine.data.readers.text import Text
 from veilmine.errors import InputError, missing_extra
 from veilmine.labels import fold
@@ -30,7 +30,7 @@ def open_source(path: Path, reading: Reading) -> Source:
         numbers = book.load_sheet(filled[0].name, header_row=None, skip_rows=0, dtypes="float")
         cells = pl.DataFrame(list(map(_exact, filled[0].to_polars(), numbers.to_polars())))
     except fastexcel.FastExcelError as error:
-        raise InputError(f"It is not a workbook that can be read: {error}") from None
+        raise InputError(f"It is not a workbook that can be read: {first_line(error)}.") from None
     text = cells.write_csv(include_header=False) if cells.width else ""
     # A date is a day and a time to Excel, but was typed, and is shown, as a day.
     text = text.replace(" 00:00:00", "")

@@ -6,7 +6,7 @@ from itertools import islice, product
 import polars as pl
 
 from veilmine.data.readers.header import find_columns
-from veilmine.data.readers.numerals import Points, with_numbers
+from veilmine.data.readers.numerals import Points, plain, with_numbers
 from veilmine.data.readers.rows import folded
 from veilmine.data.readers.source import first_line
 from veilmine.errors import InputError
@@ -51,6 +51,30 @@ def passing(
     )
 
 
+def with_iso_dates(frame: pl.DataFrame, form: str | None) -> pl.DataFrame:
+    """Respells each column of dates in the stated form, so that it meets other sites' dates."""
+    for column in frame if form else ():
+        if column.dtype == pl.String or column.dtype.is_integer():
+            text = _present(column)
+            if _parsed(text.drop_nulls().head(1), form).count():
+                dates = _parsed(text, form)
+                if dates.count() == text.count():
+                    frame = frame.with_columns(plain(dates))
+    return frame
+
+
+def _present(column: pl.Series) -> pl.Series:
+    text = column.cast(pl.String).str.strip_chars()
+    return text.set(text.str.to_lowercase().is_in(MISSING), None)
+
+
+def _parsed(text: pl.Series, form: str | None) -> pl.Series:
+    try:
+        return text.str.to_datetime(form, time_unit="us", strict=False)
+    except pl.exceptions.PolarsError as error:
+        raise InputError(f"--date-format cannot be {form!r}: {first_line(error)}.") from None
+
+
 def _dated(literal: re.Match[str]) -> str:
     """Polars compares a date only with a literal that is marked as one."""
     iso = not literal[1] and _ISO.fullmatch(literal[2])
@@ -65,14 +89,13 @@ def _meanings(
         column = column.fill_nan(None)
     if column.dtype not in (pl.String, pl.Categorical, pl.Enum, pl.Null):
         return [column, column.cast(pl.String)]
-    text = column.cast(pl.String).str.strip_chars()
+    text = _present(column)
     keys = folded(text)
-    text = text.set(keys.is_in(MISSING), None)
     if text.null_count() == len(text):
         kinds = (pl.String, pl.Float64, pl.Date, pl.Boolean)
         return [pl.Series([None], dtype=kind).new_from_index(0, len(text)) for kind in kinds]
     if (dates := _dates(text, reading.date_format)) is not None:
-        return [dates, dates.cast(pl.String), *_numbers(text, reading, points)]
+        return [dates, dates.cast(pl.String)]
     truths = keys.replace_strict({"true": True, "false": False}, default=None)
     # As everywhere else, `f` meets 'F'.
     met = keys.replace_strict(literals, default=text, return_dtype=pl.String) if literals else text
@@ -89,11 +112,7 @@ def _numbers(text: pl.Series, reading: Reading, points: Points) -> list[pl.Serie
 def _dates(text: pl.Series, stated: str | None) -> pl.Series | None:
     forms = [stated] if stated else []
     forms += _ISO_FORMATS if text.str.contains(r"^\d{4}-\d\d-").any() else ()
-    try:
-        parsed = [text.str.to_datetime(form, time_unit="us", strict=False) for form in forms]
-        dates = pl.select(pl.coalesce(parsed)).to_series() if parsed else None
-    except pl.exceptions.PolarsError as error:
-        raise InputError(f"--date-format cannot be {stated!r}: {first_line(error)}.") from None
+    dates = pl.select(pl.coalesce(_parsed(text, f) for f in forms)).to_series() if forms else None
     if dates is not None and dates.null_count() == text.null_count():
         return dates if (dates.dt.truncate("1d") != dates).any() else dates.dt.date()
     odd = (text if dates is None else text.filter(dates.is_null())).drop_nulls()

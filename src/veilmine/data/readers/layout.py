@@ -70,27 +70,35 @@ def text_layout(head: Rows) -> Layout:
                 "if each line is one item, add --layout baskets."
             )
         return "baskets"
-    names, *body = rows[header_at(rows) :]
+    at = header_at(rows)
+    names, *body = rows[at:]
     first = 0 if names[0] else 1  # a frame's index is saved with no name
     ticks = body and all(_TICKS.issuperset(row[first:]) for row in body)
-    if ticks and not _TICKS.issuperset(names) and {len(row) for row in body} == {len(names)}:
+    named = not _TICKS.issuperset(names) and (len(body) >= ENOUGH or not "".join(names).isdigit())
+    if ticks and named and len(trimmed(names)) <= min(map(len, body)):
         return "onehot"
-    if _could_be_table(names, body, titled=len(body) + 1 < len(rows), rows=rows):
+    if _could_be_table(rows[:at], names, body):
         raise doubt()
     return "baskets"
 
 
-def _could_be_table(names: list[str], body: Rows, titled: bool, rows: Rows) -> bool:
+def _could_be_table(title: Rows, names: list[str], body: Rows) -> bool:
+    """Baskets differ in length, fill from the left, and share items with the first of them."""
+    rows, many = [names, *body], len(body) >= ENOUGH
     below = {cell for row in body for cell in row if cell}
-    if titled and any(cell in below for row in rows[: -len(body) - 1] for cell in row):
-        return False  # what stood above was no title
-    filled = Counter(len(trimmed(row)) for row in [names, *body])
-    width = len(trimmed(names))
-    if len(filled) == 1:
-        return not titled or (len(body) > 1 and below.isdisjoint(names))
-    mostly_full = filled[width] - 1 > len(body) / 2
-    padded = len({len(row) for row in [names, *body]}) == 1
-    if width == max(filled) and below.isdisjoint(names):  # the first row could be a header
-        return padded or mostly_full or len(body) >= ENOUGH
-    gaps = any("" in trimmed(row) for row in [names, *body])
-    return (padded and gaps) or (len(body) >= ENOUGH and filled[max(filled)] > 0.9 * len(body))
+    width, recurring = len(trimmed(names)), sum(name in below for name in names)
+    lengths = Counter(len(trimmed(row)) for row in rows)
+    padded = len({len(row) for row in rows}) == 1
+    if len(lengths) == 1 and not title:
+        return True
+    if padded and len(lengths) > 1 and any("" in trimmed(row) for row in rows):
+        return True
+    if recurring == width:
+        return False
+    headed = width == max(lengths) and recurring * 2 < width
+    if many:
+        return headed or lengths[max(lengths)] > 0.9 * len(body)
+    # So few rows say little, unless nothing at the top comes again.
+    if recurring or not headed or not all(map(below.isdisjoint, title)):
+        return False
+    return len(body) >= (2 if title else 1) and (padded or lengths[width] - 1 > len(body) / 2)

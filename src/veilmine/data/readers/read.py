@@ -14,7 +14,7 @@ from veilmine.data.parts import Held, Parts
 from veilmine.data.readers.codes import Grouping, load_map
 from veilmine.data.readers.formats import open_source, shown_name
 from veilmine.data.readers.rows import blank
-from veilmine.data.readers.shape import Shaped, Shaper, Tally, renamed
+from veilmine.data.readers.shape import Shaped, Shaper, Tally, conformed
 from veilmine.data.readers.source import Source, first_line
 from veilmine.data.streaming import Streamed
 from veilmine.errors import InputError, RefusedError
@@ -83,7 +83,7 @@ def understand(
 ) -> pl.DataFrame:
     """`read_frame`'s rows as a tree saw them: columns renamed, codes grouped, numbers parsed."""
     shaper = Shaper("table", reading, None, _grouping(reading, code_map))
-    return shaper.cells(renamed(frame, reading), Tally())
+    return shaper.cells(conformed(frame, reading), Tally())
 
 
 def _grouping(reading: Reading, agreed: Mapping[str, str] | None) -> Grouping | None:

@@ -11,7 +11,7 @@ import polars as pl
 from veilmine.data.cells import categories
 from veilmine.data.readers.baskets import Lists
 from veilmine.data.readers.codes import Grouping
-from veilmine.data.readers.filters import passing
+from veilmine.data.readers.filters import passing, with_iso_dates
 from veilmine.data.readers.header import distinct_names, find_columns
 from veilmine.data.readers.layout import SEPARATORS, refuse_joined
 from veilmine.data.readers.numerals import Points, plain, with_numbers
@@ -88,7 +88,7 @@ class Shaper:
             if self.layout == "table":
                 return Shaped(frame, Tally(), ids)
             return self.lists(Lists.of_rows([]), ids=ids)
-        rows = _Rows(renamed(frame, reading), self.place)
+        rows = _Rows(conformed(frame, reading), self.place)
         rows.tally.forbidden = frozenset(n for n in rows.frame.columns if fold(n) in self.forbid)
         if (empty := blank(rows.frame)) is not None:
             rows.keep(~empty, "empty")
@@ -157,15 +157,15 @@ class Shaper:
         return with_numbers(frame, self.reading.decimal, self.points)
 
 
-def renamed(frame: pl.DataFrame, reading: Reading) -> pl.DataFrame:
-    """Every other option uses the new names."""
+def conformed(frame: pl.DataFrame, reading: Reading) -> pl.DataFrame:
+    """With the names and dates that other sites use. Every other option sees these."""
     find_columns(reading.rename, frame.columns, "--rename")
     new = {fold(old): name for old, name in reading.rename.items()}
     if not all(map(str.strip, new.values())):
         raise InputError("--rename needs a new name, as in OLD=NEW.")
     frame = frame[[name for name in frame.columns if name.strip()]]
     frame.columns = distinct_names(new.get(fold(name), name) for name in frame.columns)
-    return frame
+    return with_iso_dates(frame, reading.date_format)
 
 
 class _Rows:
