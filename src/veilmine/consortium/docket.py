@@ -17,7 +17,7 @@ from veilmine.errors import VeilmineError
 from veilmine.net.channel import LEAD
 from veilmine.net.endpoints import log, printable
 from veilmine.net.loops import on_thread
-from veilmine.net.streams import Chunk, Outbox
+from veilmine.net.streams import Batch, Outbox
 
 PATIENCE = timedelta(days=30)
 """A job that has not started by then is dropped."""
@@ -92,9 +92,13 @@ class Docket:
         for reply in self._watchers.get(report.job, {}).values():
             reply(report)
 
-    def hear(self, message: Chunk | Credit | Finished | Presence | Start | Stop) -> None:
+    def hear(self, message: Batch | Credit | Finished | Presence | Start | Stop) -> None:
         match message:
-            case Chunk() | Credit() | Finished():
+            case Batch(chunks):
+                for chunk in chunks:
+                    if link := self._links.get(chunk.job):
+                        link.hear(chunk)
+            case Credit() | Finished():
                 if link := self._links.get(message.job):
                     link.hear(message)
             case Start(job):

@@ -7,12 +7,12 @@ bounded while every wire stays free for heartbeats and cancellations.
 import asyncio
 from collections.abc import Sequence
 from functools import partial
-from threading import Semaphore
+from threading import Event
 
 from veilmine.consortium.relay import RELAY_WINDOW, Credit, Finished, helper_window
 from veilmine.errors import PeerError, VeilmineError
 from veilmine.net.channel import Channel
-from veilmine.net.streams import CHUNK_BYTES, Chunk, Inbox, Outbox, chunks
+from veilmine.net.streams import Chunk, Courier, Inbox, Outbox, chunks
 from veilmine.runs.helper import run_helper
 
 
@@ -50,13 +50,18 @@ class Helping:
         self._names = names
         self._outboxes = outboxes
         self._helper = len(names)
-        self._loop = asyncio.get_running_loop()
         size = helper_window(len(names))
         uploads = self._uploads = [_Window(job, outbox, True, size) for outbox in outboxes]
         self._relayed = [_Window(job, outbox, False, RELAY_WINDOW) for outbox in outboxes]
-        self._room = [Semaphore(size // CHUNK_BYTES) for _ in names]
+        self._size = size
+        self._posted = [0] * len(names)
+        self._written = [0] * len(names)
+        self._room = Event()
+        self._courier = Courier(self._deliver)
         self._inbox = Inbox(
-            [f"Site {name}" for name in names], lambda chunk: uploads[chunk.party].free(chunk.cost)
+            [f"Site {name}" for name in names],
+            lambda chunk: uploads[chunk.party].free(chunk.cost),
+            self._courier.hurry,
         )
         self._unfinished = set(range(len(names)))
 
@@ -65,14 +70,27 @@ class Helping:
         run_helper(Channel(self, self._helper, self._names))
 
     def send(self, to: int, frame: bytes) -> None:
-        for chunk in chunks(self.job, self._helper, frame):
+        """Waits for a site that is slow to take what it is sent."""
+        for chunk in chunks(self.job, to, frame):
             self._inbox.check()
-            self._room[to].acquire()
-            self._inbox.check()
-            # Each chunk's room is bounded by the semaphore, not by the outbox's own limit.
-            self._loop.call_soon_threadsafe(
-                self._outboxes[to].put, chunk, 0, self._room[to].release
-            )
+            while self._posted[to] - self._written[to] > self._size:
+                self._courier.hurry()
+                self._room.wait(0.1)
+                self._room.clear()
+                self._inbox.check()
+            self._posted[to] += chunk.cost
+            self._courier.post(chunk)
+
+    def _deliver(self, chunk: Chunk) -> None:
+        if self._outboxes:
+            onward = Chunk(self.job, self._helper, chunk.last, chunk.data)
+            self._outboxes[chunk.party].put(onward, 0, partial(self._sent, chunk.party, chunk.cost))
+
+    def _sent(self, site: int, cost: int) -> None:
+        was_full = self._posted[site] - self._written[site] > self._size
+        self._written[site] += cost
+        if was_full:
+            self._room.set()
 
     def receive(self, sender: int) -> bytes:
         return self._inbox.receive(sender)
@@ -91,6 +109,7 @@ class Helping:
 
     def finish(self, party: int) -> bool:
         """Tells the others that a party is done. True once every site is."""
+        self._courier.collect()
         if party in self._unfinished:
             self._unfinished.remove(party)
             self._inbox.close(party)
@@ -105,6 +124,8 @@ class Helping:
 
     def stop(self, error: VeilmineError) -> None:
         self._inbox.fail(error)
-        for room, outbox in zip(self._room, self._outboxes, strict=True):
-            room.release()
+        self._room.set()
+        self._courier.close()
+        for outbox in self._outboxes:
             outbox.drop_chunks()
+        self._outboxes = ()

@@ -15,7 +15,7 @@ from veilmine.consortium.stored import StrPath
 from veilmine.errors import InputError, PartyError, PeerError, VeilmineError
 from veilmine.net.endpoints import listen, log
 from veilmine.net.loops import first, on_thread
-from veilmine.net.streams import Chunk, Outbox
+from veilmine.net.streams import Batch, Outbox
 from veilmine.net.wire import Wire
 
 _LINES = 64
@@ -113,8 +113,10 @@ class Hub:
     def _hear(self, site: int, message: relay.FromSite) -> None:
         running = self._running
         match message:
-            case Chunk(job) if running is not None and job == running.job:
-                running.route(site, message)
+            case Batch(chunks) if running is not None:
+                for chunk in chunks:
+                    if chunk.job == running.job:
+                        running.route(site, chunk)
             case Letter(_, line, box) if line in self._lines:
                 _post(self._lines[line], Letter(site, line, box), len(box))
             case Ready(job):

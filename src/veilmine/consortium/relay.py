@@ -11,7 +11,7 @@ from veilmine.consortium.stored import StrPath
 from veilmine.errors import InputError, PartyError, RefusedError, VeilmineError
 from veilmine.net.endpoints import log, printable
 from veilmine.net.messages import Message
-from veilmine.net.streams import Chunk, JobId, PartyNumber
+from veilmine.net.streams import Batch, JobId, PartyNumber
 
 RELAY_WINDOW = 2**21
 """Bytes that a site may have at the hub on their way to other sites."""
@@ -77,8 +77,8 @@ class Stop(Message, frozen=True):
     reason: str
 
 
-FromSite = Chunk | Letter | Ready | Finished | Withdraw
-ToSite = Chunk | Credit | Letter | Presence | Start | Finished | Stop
+FromSite = Batch | Letter | Ready | Finished | Withdraw
+ToSite = Batch | Credit | Letter | Presence | Start | Finished | Stop
 ToAsker = Letter | Presence
 
 

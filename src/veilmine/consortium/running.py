@@ -1,6 +1,5 @@
 """One running job at a site: its link over the hub, and the thread that mines."""
 
-import asyncio
 import hashlib
 import secrets
 import traceback
@@ -17,7 +16,7 @@ from veilmine.files import write_atomic
 from veilmine.net.channel import Channel
 from veilmine.net.messages import Message, encode
 from veilmine.net.session import Credentials, Session
-from veilmine.net.streams import Chunk, Inbox, Outbox, chunks
+from veilmine.net.streams import Chunk, Courier, Inbox, Outbox, chunks
 from veilmine.options import TreeJob
 from veilmine.runs.site import run_site
 
@@ -37,8 +36,9 @@ class SiteLink:
         self._me = me
         self._helper = len(names)
         self._outbox = outbox
-        self._loop = asyncio.get_running_loop()
-        self._inbox = Inbox([*(f"Site {name}" for name in names), "The helper"], self._taken)
+        self._courier = Courier(self._hold)
+        parties = [*(f"Site {name}" for name in names), "The helper"]
+        self._inbox = Inbox(parties, self._taken, self._courier.hurry)
         self._held: dict[bool, deque[Chunk]] = {True: deque(), False: deque()}
         self._credit = {True: helper_window(len(names)), False: RELAY_WINDOW}
         self._arrived = self._read = 0
@@ -46,7 +46,8 @@ class SiteLink:
 
     def send(self, to: int, frame: bytes) -> None:
         self._inbox.check()
-        self._loop.call_soon_threadsafe(self._hold, to, frame)
+        for chunk in chunks(self.job, to, frame):
+            self._courier.post(chunk)
 
     def receive(self, sender: int) -> bytes:
         frame = self._inbox.receive(sender)
@@ -56,8 +57,8 @@ class SiteLink:
     def _taken(self, chunk: Chunk) -> None:
         self._read += chunk.cost
 
-    def _hold(self, to: int, frame: bytes) -> None:
-        self._held[to == self._helper].extend(chunks(self.job, to, frame))
+    def _hold(self, chunk: Chunk) -> None:
+        self._held[chunk.party == self._helper].append(chunk)
         self._release()
 
     def _release(self) -> None:
@@ -85,11 +86,14 @@ class SiteLink:
 
     def finish(self) -> None:
         """Tells the hub, once all that is held has gone."""
+        self._courier.collect()
+        self._courier.close()
         self._finishing = True
         self._release()
 
     def stop(self) -> None:
         self._stopped = True
+        self._courier.close()
         self._inbox.fail(PartyError("The job has stopped."))
         self._outbox.drop_chunks()
 

@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import signal
-import sys
 import time
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future, wait
@@ -78,8 +77,6 @@ def run_service(coroutine: Coroutine[Any, Any, None]) -> None:
     log = logging.getLogger("veilmine")
     log.addHandler(handler)
     log.setLevel(logging.INFO)
-    # The loop takes the interpreter lock back after every read, and would wait 5 ms each time.
-    sys.setswitchinterval(0.0005)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
         run(coroutine)

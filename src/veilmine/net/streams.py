@@ -15,6 +15,8 @@ from veilmine.net.wire import Wire
 CHUNK_BYTES = 2**18
 _CHUNK_LIMIT = MESSAGE_LIMIT // CHUNK_BYTES + 1
 """Chunks in one frame."""
+_MOMENT = 0.02
+"""Seconds that a busy thread may keep a chunk."""
 JobId = Annotated[str, Meta(pattern=r"\A[0-9a-f]{16}\Z")]
 PartyNumber = Annotated[int, Meta(ge=0, le=2**10)]
 
@@ -37,6 +39,10 @@ class Chunk(Message, frozen=True):
         return len(self.data) + 2**9
 
 
+class Batch(Message, frozen=True):
+    chunks: list[Chunk]
+
+
 def chunks(job: str, party: int, frame: bytes) -> Iterator[Chunk]:
     view = memoryview(frame)
     for start in range(0, len(frame) or 1, CHUNK_BYTES):
@@ -45,11 +51,17 @@ def chunks(job: str, party: int, frame: bytes) -> Iterator[Chunk]:
 
 
 class Inbox:
-    """What has arrived for a job's thread, from each party. `taken` hears of each chunk read."""
+    """What has arrived for a job's thread, from each party.
 
-    def __init__(self, parties: Sequence[str], taken: Callable[[Chunk], None]) -> None:
+    `taken` hears of each chunk that is read, and `idle` that the thread is about to wait.
+    """
+
+    def __init__(
+        self, parties: Sequence[str], taken: Callable[[Chunk], None], idle: Callable[[], None]
+    ) -> None:
         self._parties = parties
         self._taken = taken
+        self._idle = idle
         self._queues: list[SimpleQueue[Chunk | None]] = [SimpleQueue() for _ in parties]
         self._failure: VeilmineError | None = None
 
@@ -74,6 +86,8 @@ class Inbox:
         parts: list[memoryview] = []
         while len(parts) < _CHUNK_LIMIT:
             self.check()
+            if self._queues[sender].empty():
+                self._idle()
             chunk = self._queues[sender].get()
             self.check()
             if chunk is None:
@@ -113,9 +127,60 @@ class Outbox:
             await self._filled.wait()
             self._filled.clear()
             while self._queue:
-                message, size, sent = self._queue.popleft()
-                self.size -= size
-                await self.wire.send(message)
-                if sent is not None:
-                    sent()
-                del message, sent  # or an idle wire would hold the job's last frame
+                await self._write_next()
+
+    async def _write_next(self) -> None:
+        """A message costs as much as 50 kB of data, so chunks that wait together go together."""
+        entries = [self._queue.popleft()]
+        message = entries[0][0]
+        if isinstance(message, Chunk):
+            batch, cost = [message], message.cost
+            while (
+                self._queue and isinstance(chunk := self._queue[0][0], Chunk) and cost < CHUNK_BYTES
+            ):
+                entries.append(self._queue.popleft())
+                batch.append(chunk)
+                cost += chunk.cost
+            message = Batch(batch)
+        self.size -= sum(size for _, size, _ in entries)
+        await self.wire.send(message)
+        for _, _, sent in entries:
+            if sent is not None:
+                sent()
+
+
+class Courier:
+    """Takes a thread's chunks to the loop, several at a time, since waking the loop is dear.
+
+    They go once the thread is about to wait, or has enough of them, or has kept them a moment.
+    """
+
+    def __init__(self, deliver: Callable[[Chunk], None]) -> None:
+        self._deliver = deliver
+        self._loop = asyncio.get_running_loop()
+        self._chunks: deque[Chunk] = deque()
+        self._cost = 0
+        self._tick()
+
+    def post(self, chunk: Chunk) -> None:
+        self._chunks.append(chunk)
+        self._cost += chunk.cost
+        if self._cost >= CHUNK_BYTES:
+            self.hurry()
+
+    def hurry(self) -> None:
+        if self._cost:
+            self._cost = 0
+            self._loop.call_soon_threadsafe(self.collect)
+
+    def collect(self) -> None:
+        """On the loop."""
+        while self._chunks:
+            self._deliver(self._chunks.popleft())
+
+    def _tick(self) -> None:
+        self._timer = self._loop.call_later(_MOMENT, self._tick)
+        self.collect()
+
+    def close(self) -> None:
+        self._timer.cancel()

@@ -21,14 +21,21 @@ class LostError(PartyError):
     """The connection is gone, or was never made. Trying again later may work."""
 
 
-class Listening(Connection):
+class Listening(Connection, asyncio.BufferedProtocol):
     """Notes every byte that arrives, so that a slow line is not taken for a dead one."""
 
     silent_beats = 0
+    _buffer = memoryview(bytearray())
 
-    def data_received(self, data: bytes) -> None:
+    def get_buffer(self, sizehint: int) -> memoryview:
+        # Otherwise asyncio allocates 256 kB for each TLS record of 16 kB, and then joins them.
+        if len(self._buffer) < min(sizehint + 1, FRAME_LIMIT):
+            self._buffer = memoryview(bytearray(min(2 * sizehint + 1, FRAME_LIMIT)))
+        return self._buffer
+
+    def buffer_updated(self, nbytes: int) -> None:
         self.silent_beats = 0
-        super().data_received(data)
+        self.data_received(self._buffer[:nbytes])  # type: ignore[arg-type]  # it is copied at once
 
 
 class Wire:
