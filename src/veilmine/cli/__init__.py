@@ -43,6 +43,8 @@ def _application() -> typer.Typer:
 
 
 def main() -> None:
+    # Our matrix products are small, and idle BLAS threads spin while parties wait for each other.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     arguments = [argument for argument in sys.argv[1:] if argument != "--debug"]
     try:
         _application()(arguments, prog_name="veilmine")

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, nullcontext
 
 from msgspec.structs import replace
 
@@ -52,13 +53,21 @@ def rehearse(
         )
 
     start = time.perf_counter()
-    results, (*sites, helper) = run_together(names, site, tap)
+    with _one_blas_thread() if job.linked else nullcontext():
+        results, (*sites, helper) = run_together(names, site, tap)
     run = results[LEAD].run
     run.seconds = time.perf_counter() - start
     run.rounds = max(channel.rounds for channel in sites)
     run.bytes_sent = {names[channel.me]: channel.bytes_sent for channel in sites}
     run.helper_bytes_sent = helper.bytes_sent
     return results[LEAD]
+
+
+def _one_blas_thread() -> AbstractContextManager[object]:
+    """The parties' threads already fill the cores, and would fight over BLAS's own."""
+    from threadpoolctl import threadpool_limits
+
+    return threadpool_limits(1, "blas")
 
 
 def _pooled(datasets: Mapping[str, Dataset], job: AnyJob, survey: Survey) -> Result:

@@ -1,6 +1,7 @@
 """Checks that the sites' records fit together, since nobody can look at another's file."""
 
 from collections.abc import Mapping
+from itertools import product
 
 from veilmine.data.dataset import Dataset, Table
 from veilmine.data.merge import all_columns
@@ -47,15 +48,19 @@ def agree_columns(schemas: Mapping[str, Schema], job: AnyJob) -> list[str] | Non
     agreed = [name for number, name in enumerate(every) if number not in ignored]
     if not agreed or (isinstance(job, TreeJob) and fold(job.target) not in map(fold, agreed)):
         raise InputError("--ignore leaves nothing to mine. Keep the target and some columns.")
-    for site, columns in tables.items() if not job.linked else ():
-        own = set(map(fold, columns))
-        for name in (name for name in agreed if fold(name) not in own):
-            unshared = [
-                c for c in columns if any(fold(c) not in map(fold, t) for t in tables.values())
-            ]
+    if not job.linked:
+        _check_shared(tables, agreed)
+    return agreed
+
+
+def _check_shared(tables: Mapping[str, list[str]], agreed: list[str]) -> None:
+    held = {site: set(map(fold, columns)) for site, columns in tables.items()}
+    everywhere = set.intersection(*held.values())
+    for name, site in product(agreed, tables):
+        if fold(name) not in held[site]:
+            unshared = [column for column in tables[site] if fold(column) not in everywhere]
             raise InputError(
-                f"Site {site} has no column {name!r}.{did_you_mean(name, unshared)} Rename it there "
-                "with --rename, or leave it out with --ignore. If the sites hold different "
+                f"Site {site} has no column {name!r}.{did_you_mean(name, unshared)} Rename it "
+                "there with --rename, or leave it out with --ignore. If the sites hold different "
                 "columns of the same people, give --id-column."
             )
-    return agreed
