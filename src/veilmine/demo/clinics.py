@@ -52,7 +52,10 @@ def write_files(folder: Path) -> None:
         files[f"{clinic}-patients"] = [_COLUMNS, *(_patient(dice, *means) for _ in range(600))]
     everyone = [_patient(dice, *means) for means in list(CLINICS.values()) * 1500]
     files["heldout"] = [_COLUMNS, *everyone[:3000]]
-    people = [["id", *_COLUMNS], *([f"P{n:04}", *row] for n, row in enumerate(everyone[3000:]))]
+    people: list[list[object]] = [
+        ["id", *_COLUMNS],
+        *([f"P{n:04}", *row] for n, row in enumerate(everyone[3000:])),
+    ]
     files["linked-clinic"] = [[row[i] for i in (0, 1, 4, 7)] for row in people[:1400]]
     files["linked-lab"] = [[row[i] for i in (0, 2, 3, 5, 6)] for row in people[:1] + people[100:]]
     texts = {

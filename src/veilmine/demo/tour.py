@@ -11,7 +11,13 @@ from veilmine.demo.clinics import CLINICS, write_files
 from veilmine.estimator import DecisionTree
 from veilmine.results import Rules, text
 
-_RULES: dict[str, Any] = {"min_count": 40, "min_confidence": "70%", "max_length": 3, "min_rows": 5}
+_RULES: dict[str, Any] = {
+    "consequent": "bleeding",
+    "min_count": 30,
+    "min_confidence": "50%",
+    "max_length": 3,
+    "min_rows": 5,
+}
 _TREE: dict[str, Any] = {"target": "diabetes", "prune": 0.001, "max_depth": 4, "min_rows": 5}
 
 
@@ -27,12 +33,12 @@ def tour(folder: Path, network: bool) -> Iterator[str]:
         if network:
             sites = _start_consortium(stack, visits, patients)
             yield "A hub and three sites are running as separate processes, over TLS on loopback."
-            rules = association_rules(sites, data="visits", drop_redundant=True, **_RULES)
+            rules = association_rules(sites, data="visits", **_RULES)
             tree = DecisionTree(data="patients", **_TREE).fit(sites)
         else:
-            rules = association_rules(list(visits.values()), drop_redundant=True, **_RULES)
+            rules = association_rules(list(visits.values()), **_RULES)
             tree = DecisionTree(**_TREE).fit(list(patients.values()))
-    yield "1. Rules from all their visits\n\n" + text.body(rules)
+    yield "1. What goes with bleeding, in all their visits?\n\n" + text.body(rules)
     yield _new_rule(rules, visits)
     yield f"2. A tree that predicts diabetes\n\n{tree}"
     yield _accuracies(tree, patients, folder / "heldout.csv")
@@ -56,7 +62,7 @@ def _start_consortium(stack: ExitStack, visits: dict[str, Path], patients: dict[
 def _named(rules: Rules) -> dict[str, int]:
     """Each rule's count, best first."""
     return {
-        f"{', '.join(rule['antecedent'])} ⇒ {', '.join(rule['consequent'])}": rule["count"]
+        f"{', '.join(rule['antecedents'])} ⇒ {', '.join(rule['consequents'])}": rule["count"]
         for rule in rules.to_polars().iter_rows(named=True)
     }
 
@@ -69,7 +75,7 @@ def _new_rule(rules: Rules, visits: dict[str, Path]) -> str:
         if not any(rule in own for own in alone):
             return (
                 f"No clinic finds this rule alone: {rule}.\nTogether they have {count} such "
-                f"visits; none has the {_RULES['min_count']} that were asked for at that confidence."
+                f"visits, and a rule needs {_RULES['min_count']}."
             )
     return "Each of these rules shows at some clinic alone too."
 

@@ -2,7 +2,8 @@
 
 import struct
 from collections.abc import Sequence
-from typing import Any, Protocol
+from types import UnionType
+from typing import Protocol
 
 from veilmine.errors import PeerError, RefusedError
 from veilmine.net.messages import MESSAGE_LIMIT, WIRE_VERSION, M, Message, decode, encode
@@ -58,7 +59,7 @@ class Channel:
         self.bytes_sent += len(frame)
         self._link.send(to, frame)
 
-    def receive(self, sender: int, expected: type[M] | Any) -> M:
+    def receive(self, sender: int, expected: type[M] | UnionType) -> M:
         frame = self._link.receive(sender)
         if len(frame) < _HEADER.size or frame[0] != WIRE_VERSION:
             raise PeerError(

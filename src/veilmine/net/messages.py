@@ -2,6 +2,7 @@
 
 from functools import cache
 from math import prod
+from types import UnionType
 from typing import Any, TypeVar
 
 import msgspec
@@ -30,7 +31,7 @@ def _decoder(expected: Any) -> msgspec.msgpack.Decoder[Any]:
     return msgspec.msgpack.Decoder(expected)
 
 
-def decode(data: bytes | memoryview, expected: type[M] | Any, sender: str) -> M:
+def decode(data: bytes | memoryview, expected: type[M] | UnionType, sender: str) -> M:
     """`expected` is a message type or a union of them. Anything else raises `PeerError`."""
     if len(data) > MESSAGE_LIMIT:
         raise PeerError(f"{sender} sent a message over the limit of {MESSAGE_LIMIT:,} bytes.")

@@ -3,7 +3,7 @@
 import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from types import UnionType
 
 from cryptography.exceptions import InvalidSignature, InvalidTag
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
@@ -94,7 +94,7 @@ class Session:
         ciphertext = self._ciphers[to].encrypt(nonce, encode(message), None)
         self.channel.send(to, Sealed(memoryview(ciphertext)))
 
-    def receive(self, sender: int, expected: type[M] | Any) -> M:
+    def receive(self, sender: int, expected: type[M] | UnionType) -> M:
         sealed = self.channel.receive(sender, Sealed)
         nonce = _nonce(sender, self._received[sender])
         self._received[sender] += 1
