@@ -9,8 +9,10 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
+import numpy as np
 import polars as pl
 
+from veilmine.arrays import slices
 from veilmine.data.readers.baskets import Lists
 from veilmine.data.readers.encoding import as_utf8
 from veilmine.data.streaming import check_unchanged, stamp
@@ -137,6 +139,14 @@ class Chunk:
 
     def _has_short_lines(self, source: Path | bytes, frame: pl.DataFrame) -> bool:
         """Polars fills such a line with nulls, though its cells may be in the wrong columns."""
+        mark = self.separator.encode()
+        above = b"".join(self.data(head=True).split(b"\n", self.skip)[: self.skip]).count(mark)
+        raw = (
+            np.memmap(source, mode="r") if isinstance(source, Path) else np.frombuffer(source, "B")
+        )
+        marks = sum(np.count_nonzero(raw[part] == mark[0]) for part in slices(len(raw), 2**18))
+        if marks - above == frame.height * (frame.width - 1):  # much quicker than going by line
+            return False
         lines = pl.read_lines(source, glob=False).to_series().slice(self.skip)
         if len(lines) != frame.height:  # a cell holds a line break
             return True
