@@ -10,6 +10,7 @@ import re
 import subprocess
 import sys
 import time
+import traceback
 from importlib import import_module
 from importlib.metadata import distributions
 from pathlib import Path
@@ -33,7 +34,8 @@ def _machine(settings: Settings) -> str:
     return (
         f"{models[0] if models else platform.machine()}, {len(os.sched_getaffinity(0))} cores, "
         f"{memory / 2**30:.0f} GiB; Python {platform.python_version()}, "
-        f"{', '.join(f'{each.name} {each.version}' for each in found)}. Unless a row says otherwise, "
+        f"{', '.join(f'{each.name} {each.version}' for each in found)}. "
+        "Unless a row says otherwise, "
         "veilmine runs `shares`, with three sites and the helper all on this machine. "
         "Peak memory includes Python and the input."
     )
@@ -68,9 +70,13 @@ def _run(name: str, settings: Settings) -> Table:
         if status := subprocess.run(words, check=False).returncode:
             table.faults.append(f"{name}: exit status {status}")
     else:
-        section = import_module(f"benchmarks.{name}")
-        print(section.__doc__.strip(), end="\n\n", flush=True)
-        section.run(table, settings)
+        try:
+            section = import_module(f"benchmarks.{name}")
+            print(section.__doc__.strip(), end="\n\n", flush=True)
+            section.run(table, settings)
+        except Exception as error:  # the other sections are still worth having
+            traceback.print_exc()
+            table.faults.append(f"{name}: {error!r}")
     return table
 
 

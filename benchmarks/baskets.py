@@ -38,7 +38,7 @@ class Shop(NamedTuple):
             return [[line.split() for line in lines[site::3]] for site in range(3)]
         scale = 10 if self.quick else 1
         if self.name == "long baskets":
-            return [planted(site, 2_000 // scale, 4_000, 150, 40) for site in range(3)]
+            return [planted(site, 2_000 // scale, 4_000, 150, 16) for site in range(3)]
         if self.name == "100,000 items":
             return [planted(site, 50_000 // scale, 100_000, 15, 400) for site in range(3)]
         sizes = 90_000, 9_000, 1_000
@@ -85,12 +85,12 @@ def counts(supports: object, rows: int) -> list[int]:
 
 
 def onehot(baskets: Baskets) -> object:
-    """mlxtend's input, in the form that it mines faster: dense, unless there are many items."""
+    """mlxtend's input, in the form that it mines fastest: dense and by rows, where that fits."""
     import pandas as pd
     from mlxtend.preprocessing import TransactionEncoder
 
     encoder = TransactionEncoder().fit(baskets)
     cells = encoder.transform(baskets, sparse=True)
-    if len(encoder.columns_) < 2_000:
-        return pd.DataFrame(cells.toarray(), columns=encoder.columns_)
+    if math.prod(cells.shape) < 2**31:
+        return pd.DataFrame(cells.toarray(), columns=encoder.columns_, copy=False)
     return pd.DataFrame.sparse.from_spmatrix(cells, columns=encoder.columns_)

@@ -40,6 +40,14 @@ def categories(rows: int, seed: int = 0) -> pd.DataFrame:
     )
 
 
+def grades(rows: int, seed: int = 0) -> pd.DataFrame:
+    """Five columns of four categories each."""
+    frame = numbers(rows, seed, columns=6).drop(columns="x5")
+    for column in frame.columns.drop(TARGET):
+        frame[column] = pd.qcut(frame[column], 4, labels=list("abcd")).astype(str)
+    return frame
+
+
 def adult(name: str = "adult.data") -> pd.DataFrame:
     frame = pd.read_csv(public(f"tables/{name}"), names=_ADULT, skipinitialspace=True, comment="|")
     return frame.assign(**{TARGET: frame[TARGET].str.rstrip(".")})
@@ -79,5 +87,6 @@ class Study(NamedTuple):
             "200 columns": (numbers, {"columns": 200}),
             "26 classes": (numbers, {"classes": 26}),
             "1,000 categories": (categories, {}),
+            "5 columns of grades": (grades, {}),
         }[self.name]
         return make(self.rows, 0, **shape), make(min(self.rows, 100_000), 1, **shape)

@@ -15,7 +15,7 @@ PEERS = Path(__file__).resolve().with_name("peers")
 
 
 def together(*commands: list[Any], cap: int, folder: Path | None = None) -> tuple[Measured, str]:
-    """Starts the commands at once. Gives the time until the first in the list ends, and its output."""
+    """Starts the commands at once. Gives the time and the output of the first in the list."""
     with ExitStack() as stack:
         start, processes = time.perf_counter(), []
         for command in commands:
