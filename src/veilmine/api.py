@@ -13,7 +13,7 @@ from veilmine.results import Itemsets, Result, Rules
 from veilmine.runs.rehearsal import SITE_LIMIT, rehearse
 
 if TYPE_CHECKING:
-    from veilmine.consortium import Connection
+    from veilmine.consortium.analyst import Connection
 
 _log = logging.getLogger("veilmine")
 

@@ -3,7 +3,6 @@
 import os
 import sys
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
@@ -37,8 +36,7 @@ def _application() -> typer.Typer:
         """
 
     for group in _GROUPS:
-        if find_spec(f"veilmine.cli.{group}"):
-            app.add_typer(import_module(f"veilmine.cli.{group}").app)
+        app.add_typer(import_module(f"veilmine.cli.{group}").app)
     return app
 
 

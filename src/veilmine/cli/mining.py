@@ -18,9 +18,7 @@ app = typer.Typer()
 
 Files = Annotated[
     list[str] | None,
-    typer.Argument(
-        metavar="[FILE]...", help="One for each site of a rehearsal.", show_default=False
-    ),
+    typer.Argument(metavar="FILE", help="One for each site of a rehearsal.", show_default=False),
 ]
 _HELP: dict[type[AnyJob], str] = {
     ItemsetsJob: """Find the itemsets that are frequent across all sites.

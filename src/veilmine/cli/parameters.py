@@ -29,6 +29,11 @@ def _parameter(field: msgspec.structs.FieldInfo) -> inspect.Parameter:
     )
 
 
+def _owners(options: type, name: str) -> int:
+    """How many classes have the field, so that a command's own options are listed first."""
+    return sum(name in getattr(base, "__struct_fields__", ()) for base in options.__mro__)
+
+
 def with_options(
     *types: type[msgspec.Struct], only: tuple[str, ...] = (), without: tuple[str, ...] = ()
 ) -> Callable[[Command], Command]:
@@ -40,10 +45,9 @@ def with_options(
         added = []
         for options in types:
             fields = msgspec.structs.fields(options)
-            inherited = getattr(options.__base__, "__struct_fields__", ())
             added += [
                 _parameter(field)
-                for field in sorted(fields, key=lambda field: field.name in inherited)
+                for field in sorted(fields, key=lambda field: _owners(options, field.name))
                 if field.name not in without and (not only or field.name in only)
             ]
         positional = [p for p in own if p.kind is not p.KEYWORD_ONLY]

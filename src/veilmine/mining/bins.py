@@ -51,8 +51,7 @@ def find_bins(survey: Survey, census: TableCensus, columns: Sequence[int], most:
         pass
     chosen = _well_filled(survey, grid, grid.candidates(most))
     discrete = ~survey.enough(grid.light[grid.ends])
-    tops: Array = grid.cells["top"]
-    edges = [tops[_thinned(cells, most - 1)] for cells in chosen]
+    edges = [grid.cells["top"][_thinned(cells, most - 1)] for cells in chosen]
     return list(map(Bins, edges, discrete.tolist()))
 
 
@@ -72,7 +71,7 @@ class _Grid:
     def __init__(self, survey: Survey, census: TableCensus, columns: Sequence[int]) -> None:
         self._survey, self._census, self._columns = survey, census, np.array(columns)
         first = _first_cells()
-        self.cells = np.tile(first, len(columns))
+        self.cells: Array = np.tile(first, len(columns))
         self.cells["column"] = np.repeat(np.arange(len(columns)), len(first))
         self.cells["new"] = True
         self._count()
@@ -90,7 +89,7 @@ class _Grid:
         counts = np.concatenate(self._census.at_most(asked, np.split(points, 2 * firsts[1:])))
         cells["top"][new], cells["upto"][new] = top, counts[1::2]
         cells["at"][new] = counts[1::2] - counts[::2]
-        self.ends = np.flatnonzero(np.isinf(cells["top"]))
+        self.ends: Array = np.flatnonzero(np.isinf(cells["top"]))
         self.starts = np.append(0, self.ends[:-1] + 1)
         self._weigh()
 
