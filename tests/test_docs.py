@@ -33,7 +33,7 @@ def demo(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("page", filter(script, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", list(filter(script, PAGES)), ids=lambda page: page.name)
 def test_examples_run(page, demo, tmp_path):
     shutil.copytree(demo, tmp_path / "demo")
     with (tmp_path / "output").open("w+") as output:

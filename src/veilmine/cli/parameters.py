@@ -31,7 +31,8 @@ def _parameter(field: msgspec.structs.FieldInfo) -> inspect.Parameter:
 
 def _owners(options: type, name: str) -> int:
     """How many classes have the field, so that a command's own options are listed first."""
-    return sum(name in getattr(base, "__struct_fields__", ()) for base in options.__mro__)
+    bases = [base for base in options.__mro__ if issubclass(base, msgspec.Struct)]
+    return sum(name in base.__struct_fields__ for base in bases)
 
 
 def with_options(
