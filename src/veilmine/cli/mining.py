@@ -92,6 +92,10 @@ def _add_command(job_type: type[AnyJob]) -> None:
         asked = veilmine.connect(consortium, key) if consortium and key else files
         options |= {"wait": wait, "dry_run": dry_run}
         with _status(quiet) as (progress, tell):
+            if fingerprint := getattr(asked, "fingerprint", None):
+                tell(f"Consortium {fingerprint}")
+                # A real job may wait for days, so a log needs its id and its steps too.
+                progress = progress if sys.stderr.isatty() else tell
             result = veilmine.api.run(
                 asked, job_type, options, hands=sites, progress=progress, tell=tell
             )
