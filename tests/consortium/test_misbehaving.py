@@ -43,7 +43,7 @@ def parties(files, tmp_path):
 
 
 def tamper(parties, change):
-    """`change` gives the hub's version of north's frames to south so far: a key, then sealed ones."""
+    """`change` is given north's frames to south so far: a key, and then sealed ones."""
     honest, frames = Helping.route, []
 
     def route(self, sender, chunk):

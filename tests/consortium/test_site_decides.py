@@ -98,7 +98,7 @@ def test_a_job_gets_the_most_that_every_site_allows(strict):
     result = analyst(parties, "north").run(TreeJob, keywords)
     assert (result.run.reveal, result.run.min_rows) == ("patterns", 8)
     assert same(result, rehearsed(files, TreeJob, keywords, min_rows=8))
-    with pytest.raises(InputError, match="no job .* of yours"):
+    with pytest.raises(InputError, match=r"no job .* of yours"):
         analyst(parties).result(result.run.job_id)
 
 
@@ -178,10 +178,10 @@ def test_no_error_carries_data_out(files, tmp_path, monkeypatch, caplog):
     caplog.set_level(logging.INFO)
     with in_process(tmp_path, files) as parties:
         analyst(parties).run(RulesJob, RULES, dry_run=True)
-        files["south"]["patients"]["source"].write_text("a,b\n1,2\nAda Lovelace,2,3,4\n")
+        files["south"]["patients"]["source"].write_text("Ada,never,Ax,well\nBob,daily,Bx,ill\n")
         with pytest.raises(InputError, match="south cannot use its data") as caught:
             analyst(parties).run(TreeJob, TREE)
-        assert "line" not in str(caught.value).lower()
+        assert "Ada" not in str(caught.value) + command("status", *files_of(parties, "analyst"))
         assert "Seen only here" in command("audit", *files_of(parties, "south"))
 
         def crash(session, *_, **__):
@@ -197,7 +197,7 @@ def test_a_site_that_lacks_a_column_is_named(files, tmp_path):
     path = files["west"]["patients"]["source"]
     path.write_text(path.read_text().replace("smoking", "smokes"))
     with in_process(tmp_path, files) as parties:
-        with pytest.raises(InputError, match="Site .* has no column 'smok"):
+        with pytest.raises(InputError, match=r"Site .* has no column 'smok"):
             analyst(parties).run(TreeJob, TREE)
         assert all("25 of 25" in text for text in budgets(parties))
         renamed = {**files["west"]["patients"], "rename": "smokes=smoking"}

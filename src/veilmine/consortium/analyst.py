@@ -104,9 +104,9 @@ class Connection:
                 following = Following(proposal.job, progress, patient)
                 return await _own(following, line, proposal)
         except RefusedError as error:
-            raise RefusedError(
-                f"{error} {why}" if why and "--reveal" in str(error) else error
-            ) from None
+            if why and "--reveal" in str(error):
+                raise RefusedError(f"{error} {why}") from None
+            raise
         except LostError as error:
             if following is None:
                 raise

@@ -73,8 +73,11 @@ class Desk:
                 public = for_outsiders(error, self._seat.name)
                 reply(Failure(public.status, str(public)))
 
-        if len(self._tasks) >= _AT_ONCE or self._outbox.size > _AT_ONCE * PIECE_BYTES:
+        if self._outbox.size > 4 * _AT_ONCE * PIECE_BYTES:
             raise PeerError("The hub sent letters faster than it takes their answers.")
+        if len(self._tasks) >= _AT_ONCE or self._outbox.size > _AT_ONCE * PIECE_BYTES:
+            reply(Failure(3, f"Site {self._seat.name} has too many requests. Try again shortly."))
+            return
         task = asyncio.create_task(respond())
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)

@@ -41,13 +41,16 @@ class Docket:
         """Takes up what the last connection, or a crash, left."""
         for record in records:
             if record.stage in UNFINISHED:
-                self._jobs[record.job] = record
+                job = record.job
+                self._jobs[job] = record
                 if record.consortium != self._seat.consortium.fingerprint:
-                    self.end(record.job, "failed", 4, "The consortium file changed. Ask again.")
+                    self.end(job, "failed", 4, "The consortium file changed. Ask again.")
                 elif record.report.patient and record.stage in PENDING:
+                    if self._seat.settings.asks and not record.approved:  # --ask may be new
+                        record = self._seat.records.move(job, ["queued"], stage="waiting") or record
                     self.enter(record)
                 else:
-                    self.end(record.job, "failed", 4, f"Site {self._seat.name} was restarted.")
+                    self.end(job, "failed", 4, f"Site {self._seat.name} was restarted.")
 
     def enter(self, record: Record) -> None:
         """Acts on a job's new stage."""
@@ -111,6 +114,7 @@ class Docket:
                 for job, record in list(self._jobs.items()):
                     if job not in self._links and not record.report.patient:
                         self.end(job, "failed", 4, printable(news), secondhand=True)
+                        self._outbox.put(Withdraw(job))
 
     def _start(self, job: str) -> None:
         record = self._jobs.get(job)

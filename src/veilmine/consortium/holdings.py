@@ -40,7 +40,7 @@ class Holding:
 class Loaded:
     dataset: Dataset
     digest: bytes
-    """SHA-256 of the file; for a database or folder, of what was read."""
+    """SHA-256 of the file or folder; for a database, of what was read."""
 
 
 class UnreadableError(InputError):
@@ -85,6 +85,7 @@ class Holdings:
         self._own_forbid = forbid
         self._forbid = (*agreed.forbid, *forbid)
         self._kept: dict[Any, tuple[object, float, Loaded]] = {}
+        self._headers: dict[str, set[str]] = {}
         self._lock = RLock()
         self.names: dict[str, tuple[str, str | None]] = {name: (name, None) for name in holdings}
         """What may be asked for, each with its data set and its filter."""
@@ -174,6 +175,7 @@ class Holdings:
                     code_map=self._agreed.map or None,
                     forbid=self._forbid,
                 )
+                self._check_header(name, dataset)
                 loaded = Loaded(dataset, _digest(source, dataset))
                 when = time.monotonic() + _QUERY_SECONDS
                 if stamp[0] != _stamp(source):
@@ -186,6 +188,18 @@ class Holdings:
         if linked:
             return loaded
         return Loaded(dataclasses.replace(loaded.dataset, ids=None), loaded.digest)
+
+    def _check_header(self, name: str, dataset: Dataset) -> None:
+        """Column names leave the site, so an export that lost its header would give a row away."""
+        if isinstance(dataset, Table) and dataset.columns:
+            new = set(map(fold, dataset.columns))
+            old = self._headers.get(name, new)
+            if len(old) == len(new) and old.isdisjoint(new):
+                raise InputError(
+                    f"Every column of {name} has a new name, so its first line may be a record. "
+                    "Put the header back; or, if the names are right, restart the site."
+                )
+            self._headers[name] = new
 
 
 def _stamp(source: str | None) -> list[tuple[int, ...]]:
@@ -202,12 +216,15 @@ def _stamp(source: str | None) -> list[tuple[int, ...]]:
 
 
 def file_digest(path: StrPath) -> bytes:
-    with Path(path).expanduser().open("rb") as file:
+    path = Path(path).expanduser()
+    if path.is_dir():
+        return hashlib.sha256(b"".join(map(file_digest, sorted(path.iterdir())))).digest()
+    with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").digest()
 
 
 def _digest(source: str, dataset: Dataset) -> bytes:
-    if _stamp(source) and Path(source).expanduser().is_file():
+    if _stamp(source):
         return file_digest(source)
     return hashlib.sha256(b"".join(dataset.parts.each(_part_digest))).digest()
 

@@ -30,6 +30,10 @@ def check(seat: Seat) -> Iterator[str]:
         yield f"{name}: {dataset.summary}"
         if isinstance(dataset, Table):
             yield f"  Offered columns: {', '.join(dataset.columns) or 'none'}"
+            try:
+                seat.holdings.offer(name, table=False)
+            except InputError:
+                yield "  Its first line is taken as the header. For rules too, add --layout table."
         if dataset.forbidden:
             yield f"  Never used: {', '.join(sorted(dataset.forbidden))}"
         if seat.holdings.offer(name).linked:

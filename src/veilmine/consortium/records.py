@@ -24,6 +24,7 @@ class Record(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     text: str
     report: Report
     """All that the asker is told."""
+    approved: bool = False
     salt: str = ""
     """Opens the log's commitment to the data."""
     notes: tuple[str, ...] = ()
@@ -105,6 +106,7 @@ class Records:
             new = msgspec.structs.replace(
                 old,
                 report=msgspec.structs.replace(old.report, **report),
+                approved=old.approved or "approved" in (details or ()),
                 salt=salt or old.salt,
                 notes=(*old.notes, *notes),
             )

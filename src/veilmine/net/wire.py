@@ -25,17 +25,17 @@ class Listening(Connection, asyncio.BufferedProtocol):
     """Notes every byte that arrives, so that a slow line is not taken for a dead one."""
 
     silent_beats = 0
-    _buffer = memoryview(bytearray())
+    buffer: memoryview | None = None
 
     def get_buffer(self, sizehint: int) -> memoryview:
-        # Otherwise asyncio allocates 256 kB for each TLS record of 16 kB, and then joins them.
-        if len(self._buffer) < min(sizehint + 1, FRAME_LIMIT):
-            self._buffer = memoryview(bytearray(min(2 * sizehint + 1, FRAME_LIMIT)))
-        return self._buffer
+        # Without one, asyncio allocates 256 kB for each TLS record of 16 kB, and then joins them.
+        # A stranger gets only a small one.
+        self.buffer = self.buffer or memoryview(bytearray(2**12))
+        return self.buffer
 
     def buffer_updated(self, nbytes: int) -> None:
         self.silent_beats = 0
-        self.data_received(self._buffer[:nbytes])  # type: ignore[arg-type]  # it is copied at once
+        self.data_received(self.get_buffer(0)[:nbytes])  # type: ignore[arg-type]  # it is copied at once
 
 
 class Wire:
@@ -85,6 +85,7 @@ class Wire:
     async def admitted(self, limit: int, timeout: float) -> AsyncIterator[None]:
         """Takes messages of up to `limit` bytes, and drops a peer that is silent for `timeout`."""
         self._socket.protocol.max_message_size = limit
+        self._socket.buffer = memoryview(bytearray(FRAME_LIMIT // 2))
         tasks = [
             asyncio.create_task(self._beat(timeout)),
             asyncio.create_task(self._watch(timeout)),

@@ -11,6 +11,10 @@ from veilmine.options.values import Names, about
 PROTOCOLS = ("shares", "paillier", "fdm", "vault")
 
 
+class _UnknownProtocolError(InputError, ValueError):
+    """Also a `ValueError`, so that in a peer's message it counts as malformed."""
+
+
 class Policy(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     reveal: Annotated[
         Reveal, about("The most that a result may hold: patterns, rounded or exact.", "LEVEL")
@@ -31,4 +35,4 @@ class Policy(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
     def __post_init__(self) -> None:
         if not self.protocols or not set(self.protocols) <= set(PROTOCOLS):
-            raise InputError(f"Choose the protocols from {', '.join(PROTOCOLS)}.")
+            raise _UnknownProtocolError(f"Choose the protocols from {', '.join(PROTOCOLS)}.")
