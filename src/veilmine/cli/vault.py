@@ -158,11 +158,12 @@ def search(
     saved: _Saved = None,
 ) -> None:
     """Print the rows of your own table that meet every condition, as CSV."""
+    from veilmine.results.exports import csv
     from veilmine.vault import commands
 
     frame = _as_owner(consortium, key, lambda owner: commands.search(owner, name, conditions))
     if saved is None:
-        output.write(commands.as_csv(frame))
+        output.write(csv.table(frame))
     else:
         commands.save(frame, saved)
 

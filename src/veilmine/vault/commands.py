@@ -13,7 +13,6 @@ from veilmine.consortium.analyst import filled
 from veilmine.data.cells import categories, cell_key
 from veilmine.data.dataset import Table
 from veilmine.data.readers import read
-from veilmine.data.readers.numerals import plain
 from veilmine.errors import InputError, PartyError
 from veilmine.files import write_atomic
 from veilmine.mining.survey import column_number
@@ -59,16 +58,12 @@ def search(owner: Owner, name: str, conditions: Sequence[str]) -> pl.DataFrame:
     return frame
 
 
-def as_csv(frame: pl.DataFrame) -> bytes:
-    return csv.table(pl.DataFrame(list(map(plain, frame))))
-
-
 def save(frame: pl.DataFrame, path: Path) -> None:
     if path.suffix.lower() == ".parquet":
         frame.write_parquet(buffer := io.BytesIO())
         write_atomic(path, buffer.getvalue(), private=True)
     elif path.suffix.lower() == ".csv":
-        write_atomic(path, as_csv(frame), private=True)
+        write_atomic(path, csv.table(frame), private=True)
     else:
         raise InputError(f"Cannot write {path}. A table is saved as .csv or .parquet.")
 
@@ -95,9 +90,10 @@ def release(owner: Owner, job: str, wait: float, tell: Tell) -> Tree | None:
 
 def open_tree(owner: Owner, job: str, wait: float, tell: Tell) -> Tree:
     if (tree := release(owner, job, wait, tell)) is None:
+        awaited = ", ".join(owner.job(job).awaited) or "nobody now"
         raise PartyError(
-            f"Your share is given, but the tree needs every member's. Run this again once "
-            f"{', '.join(owner.job(job).awaited) or 'the others'} have opened or released it."
+            f"Your share is given, but the tree needs every member's. Still to come: {awaited}. "
+            "Run this again once they have run `veilmine vault open` or `release`."
         )
     return tree
 

@@ -25,6 +25,16 @@ from veilmine.vault.seal import TableName, Time
 
 DAY = 24 * 3600
 _TERMS = "vault job"
+_FOR_THE_COORDINATOR = (
+    *("protocol", "reveal", "min_rows", "max_rows", "linked"),
+    *("max_depth", "min_gain", "prune", "cutoff"),
+)
+_FOR_THE_BOX = ("target", "positive", "merge", "categorical", "ignore", "key_bits")
+_INSTEAD = {
+    "data": "Upload those rows as a table of their own, with --where and --name.",
+    # Which linked records are kept back is a public function of their ids.
+    "holdout": "Keep some rows out of your upload, and score them with `veilmine evaluate`.",
+}
 
 
 @dataclass(frozen=True)
@@ -104,12 +114,18 @@ def date(seconds: float) -> str:
 
 
 def check_supported(job: TreeJob) -> None:
-    for name, mend in {
-        "data": "Upload those rows as a table of their own, with --where and --name.",
-        "holdout": "Keep some rows out of your upload, and score them with `veilmine evaluate`.",
-    }.items():
-        if getattr(job, name) is not None:
+    """An option that the vault does not know would otherwise be ignored without a word."""
+    plain = TreeJob(target=job.target)
+    for name in sorted(set(job.__struct_fields__) - {*_FOR_THE_COORDINATOR, *_FOR_THE_BOX}):
+        if getattr(job, name) != getattr(plain, name):
+            mend = _INSTEAD.get(name, "Leave it out.")
             raise InputError(f"The vault does not take {flag(name)}. {mend}")
+
+
+def numbers_of(job: TreeJob) -> TreeJob:
+    """As much of a job as the coordinator needs to grow the tree."""
+    numbers = {name: getattr(job, name) for name in _FOR_THE_COORDINATOR}
+    return TreeJob(target="?", positive=None if job.positive is None else "?", **numbers)
 
 
 def propose(me: Identity, agreement: Agreement, sources: Sequence[Source], job: TreeJob) -> Signed:

@@ -29,7 +29,7 @@ from veilmine.protocols.clear import Clear
 from veilmine.runs.schema import Schema, agree_columns
 from veilmine.vault import seal
 from veilmine.vault.calls import Admit, Column, Combine, Combined, Holding, Match, Plan, Pseudonyms
-from veilmine.vault.grants import Terms
+from veilmine.vault.grants import Terms, numbers_of
 from veilmine.vault.seal import COLUMNS, HEADER, IDS, Codes, Upload
 from veilmine.vault.tokens import Content, Token, make_token
 
@@ -70,12 +70,8 @@ class Unifier:
 
     def plan(self) -> Plan:
         """Gives the coordinator the codes of the job's columns, and no others."""
-        positive = None if self._job.positive is None else "?"
-        bare = replace(
-            self._job, target="?", positive=positive, merge={}, categorical=(), ignore=()
-        )
         columns = [[Holding(m, p, keys.codes) for m, p, keys in held] for held in self._holders]
-        return Plan(encode_job(bare), self._target, columns)
+        return Plan(encode_job(numbers_of(self._job)), self._target, columns)
 
     def match(self, call: Match) -> Pseudonyms:
         """A record's pseudonym is its place in a shuffle that is secret, and new for each job."""
