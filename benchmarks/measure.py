@@ -22,7 +22,7 @@ _REPEAT_SECONDS = 2.0
 class Measured:
     seconds: float = float("nan")
     memory: int | None = None
-    """The process's peak, with its interpreter and its input."""
+    """The process's peak by the end of the first run, with its interpreter and its input."""
     answer: Any = None
     """What must be equal for all who did the same work."""
     rounds: int | None = None
@@ -47,16 +47,16 @@ def repeats() -> Iterator[int]:
 
 def best(work: Callable[[], Any], cap: int = OUR_SECONDS) -> tuple[Measured, Any]:
     """The best time, and the last result. A run that passes `cap` seconds ends the process."""
-    times: list[float] = []
+    runs = []
     for _ in repeats():
         result = None
         gc.collect()
         signal.alarm(cap)  # unhandled, so it stops C code too
         start = time.perf_counter()
         result = work()
-        times.append(time.perf_counter() - start)
+        runs.append((time.perf_counter() - start, peak_memory()))
         signal.alarm(0)
-    return Measured(min(times), peak_memory()), result
+    return Measured(min(runs)[0], memory=runs[0][1]), result
 
 
 def ours(case: Callable[..., Any], *arguments: Any, **options: Any) -> Any:

@@ -45,7 +45,7 @@ def command(*words: Any) -> tuple[Measured, str]:
 def mpyc(script: Path, *options: Any) -> tuple[Measured, str]:
     """One run of a script with `-M3`, on loopback only."""
     words = [sys.executable, PEERS / "mpyc_on_loopback.py", script.name, *map(str, options)]
-    words += ["-M3", "--no-log", f"--base-port={_three_free_ports()}"]
+    words += ["-M3", "--no-log", "--no-uvloop", f"--base-port={_three_free_ports()}"]
     parties = [[*words, f"-I{party}"] for party in range(3)]
     return together(*parties, cap=PEER_SECONDS, folder=script.parent)
 

@@ -26,7 +26,8 @@ def show_measured(measured: Measured) -> str:
 def show_ratio(speedup: float, at_least: bool = False) -> str:
     times = max(speedup, 1 / speedup)
     figure = f"{times:,.0f}" if times >= 100 else f"{times:.3g}"
-    return f"{'over ' * at_least}{figure}× {'faster' if speedup >= 1 else 'slower'}"
+    bound, way = ("over ", "faster") if speedup >= 1 else ("under ", "slower")
+    return f"{bound * at_least}{figure}× {way}"
 
 
 class Table:
