@@ -69,8 +69,10 @@ def test_a_bad_consortium_is_not_written(more, reason):
 
 def test_the_hubs_copy_has_the_same_fingerprint_and_no_label():
     Path("agreed.toml").write_text('items = ["insulin"]\nedges = {age = [18, 65.5]}\n')
-    command(*INIT, "--agreed=agreed.toml", "--cohort=adults=age >= 18")
+    command(*INIT, "--cohort=adults=age >= 18")
+    command("amend", "--agreed=agreed.toml")
     members, hubs = load_consortium("consortium.toml"), load_consortium("consortium.hub.toml")
+    assert list(members.agreed.cohorts) == ["adults"]
     assert members.fingerprint == hubs.fingerprint
     assert members.agreed.declared.edges == {"age": (18, 65.5)}
     assert "insulin" not in Path("consortium.hub.toml").read_text()

@@ -24,6 +24,7 @@ from tests.consortium.harness import (
     until,
     write_data,
 )
+from tests.consortium.tunnel import Tunnel
 from veilmine.consortium.local import local_servers
 from veilmine.errors import InputError
 from veilmine.options import ItemsetsJob, RulesJob, TreeJob
@@ -216,3 +217,18 @@ def test_a_changed_file_is_read_again(running):
         assert "gout" in analyst(servers).run(ItemsetsJob, keywords).found.labels
     finally:
         path.write_text(before)
+
+
+@pytest.mark.slow
+def test_a_result_of_many_pieces_travels_once(tmp_path, background):
+    files = {}
+    for name in NAMES:
+        (tmp_path / f"{name}.csv").write_text((",".join(f"item{n}" for n in range(19)) + "\n") * 2)
+        files[name] = {"wide": {"source": tmp_path / f"{name}.csv", "layout": "baskets"}}
+    with local_servers(tmp_path, files, start=False, reveal="exact") as servers:
+        tunnel = Tunnel(background, servers.port)
+        asking = ("itemsets", "--min-count=5", "-q", "--format=json", *files_of(servers, "analyst"))
+        servers.start("hub", *NAMES)
+        printed = spawn(*asking, env=os.environ | tunnel.environment).communicate()[0]
+    assert len(json.loads(printed)["itemsets"]) == 2**19 - 1
+    assert tunnel.carried < 1.1 * len(printed)

@@ -19,6 +19,7 @@ from tests.consortium.harness import (
 )
 from veilmine.consortium import running
 from veilmine.errors import InputError, PartyError, RefusedError
+from veilmine.net.session import Sealed
 from veilmine.options import ItemsetsJob, RulesJob, TreeJob
 
 
@@ -206,6 +207,27 @@ def test_a_site_that_lacks_a_column_is_named(files, tmp_path):
         parties.site("west")
         files["west"]["patients"] = renamed
         assert same(analyst(parties).run(TreeJob, TREE), rehearsed(files, TreeJob, TREE))
+
+
+def test_a_running_job_is_cancelled_everywhere_and_still_charged(files, tmp_path, monkeypatch):
+    stopped = []
+
+    def stuck(session, *_, **__):
+        try:
+            session.receive(session.others[0], Sealed)
+        finally:
+            stopped.append(session.me)
+
+    with in_process(tmp_path, files) as parties, ThreadPoolExecutor(1) as pool:
+        monkeypatch.setattr(running, "run_site", stuck)
+        asking = pool.submit(analyst(parties).run, RulesJob, RULES)
+        until(lambda: all("24 of 25" in text for text in budgets(parties)))
+        assert analyst(parties).cancel(analyst(parties).jobs()[0].job) == "cancelled"
+        with pytest.raises(PartyError, match="analyst cancelled the job"):
+            asking.result(60)
+        until(lambda: len(stopped) == 3)
+        monkeypatch.undo()
+        assert analyst(parties).run(RulesJob, RULES).run.signatures
 
 
 def test_computing_for_three_timeouts(files, tmp_path, monkeypatch):

@@ -3,6 +3,8 @@
 import asyncio
 from contextlib import suppress
 
+from msgspec.structs import replace
+
 from veilmine.consortium import letters
 from veilmine.consortium.docket import Docket
 from veilmine.consortium.letters import (
@@ -30,12 +32,15 @@ from veilmine.consortium.running import for_outsiders
 from veilmine.consortium.seat import Seat
 from veilmine.consortium.words import command
 from veilmine.errors import InputError, PeerError, RefusedError, VeilmineError
+from veilmine.net.channel import LEAD
 from veilmine.net.endpoints import log
 from veilmine.net.loops import on_thread
 from veilmine.net.streams import Outbox
 
 _AT_ONCE = 256
 """Letters being answered."""
+_BACKLOG = 2**26
+"""Bytes of answers that wait to be sent."""
 _PENDING_LIMIT = 100
 """One asker's jobs that have yet to run."""
 _LISTED = 500
@@ -60,6 +65,9 @@ class Desk:
             return
 
         def reply(answer: Answer) -> None:
+            followed = self._seat.number == LEAD and isinstance(request.call, Proposal | Watch)
+            if followed and isinstance(answer, Report) and answer.stage == "done":
+                answer = replace(answer, first_piece=self._piece(answer.job, 0))
             box = letters.seal_reply(self._seat.consortium, self._seat.identity, request, answer)
             self._outbox.put(Letter(letter.site, letter.line, box), len(box))
 
@@ -73,9 +81,9 @@ class Desk:
                 public = for_outsiders(error, self._seat.name)
                 reply(Failure(public.status, str(public)))
 
-        if self._outbox.size > 4 * _AT_ONCE * PIECE_BYTES:
+        if self._outbox.size > 2 * _BACKLOG:
             raise PeerError("The hub sent letters faster than it takes their answers.")
-        if len(self._tasks) >= _AT_ONCE or self._outbox.size > _AT_ONCE * PIECE_BYTES:
+        if len(self._tasks) >= _AT_ONCE or self._outbox.size > _BACKLOG:
             reply(Failure(3, f"Site {self._seat.name} has too many requests. Try again shortly."))
             return
         task = asyncio.create_task(respond())
@@ -107,14 +115,17 @@ class Desk:
             case Fetch(job, offset):
                 if self._own(asker, job).stage != "done":
                     raise InputError(f"Job {job} has no result at site {seat.name}.")
-                with seat.records.result_path(job).open("rb") as file:
-                    file.seek(offset)
-                    return Piece(file.read(PIECE_BYTES))
+                return Piece(self._piece(job, offset))
             case ListJobs():
                 own = [each for each in await on_thread(seat.records.all) if each.asker == asker]
                 return Listing(
                     [Listed(r.job, r.time, r.stage, command(r.text)[:300]) for r in own[-_LISTED:]]
                 )
+
+    def _piece(self, job: str, offset: int) -> bytes:
+        with self._seat.records.result_path(job).open("rb") as file:
+            file.seek(offset)
+            return file.read(PIECE_BYTES)
 
     def _own(self, asker: str, job: str) -> Record:
         record = self._seat.records.get(job)

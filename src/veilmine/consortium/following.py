@@ -22,7 +22,7 @@ from veilmine.net.channel import LEAD
 from veilmine.net.endpoints import printable
 from veilmine.results import Result, from_json
 
-_PIECES_AHEAD = 16
+_PIECES_AHEAD = 8
 _CANCEL_SECONDS = 2
 
 
@@ -69,13 +69,15 @@ class Following:
             return f"Waiting for {line.absent()}"
         if self._reports[LEAD].stage == "queued":
             return f"Job {self.job} is queued"
+        if self._reports[LEAD].stage == "done":
+            return "Collecting the signatures"
         return printable(self._reports[LEAD].step) or f"Job {self.job} is running"
 
     async def _result(self, line: Line) -> Result:
         """The lead sends the result, and the others only their signatures."""
-        pieces: list[Piece] = []
+        pieces = [Piece(self._reports[LEAD].first_piece)]
         tickets: deque[tuple[int, int]] = deque()
-        for offset in range(0, self._reports[LEAD].size, PIECE_BYTES):
+        for offset in range(PIECE_BYTES, self._reports[LEAD].size, PIECE_BYTES):
             tickets.append(await line.send(LEAD, Fetch(self.job, offset)))
             if len(tickets) == _PIECES_AHEAD:
                 pieces += await line.answers([tickets.popleft()], Piece)

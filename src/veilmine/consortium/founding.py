@@ -76,7 +76,10 @@ def _agreed(
     cohorts: Sequence[str],
     forbid: str | None,
 ) -> Agreed | None:
-    agreed = stored.load(file, Agreed, "a file of agreed labels") if file else old or Agreed()
+    agreed = old or Agreed()
+    if file is not None:  # what it does not mention stays, a forbidden column above all
+        given = msgspec.structs.asdict(stored.load(file, Agreed, "a file of agreed labels"))
+        agreed = msgspec.structs.replace(agreed, **{k: v for k, v in given.items() if v})
     changes: dict[str, Any] = {"cohorts": agreed.cohorts | _cohorts(cohorts)}
     if map_file is not None:
         from veilmine.data.readers import load_map

@@ -13,7 +13,7 @@ from veilmine.net.streams import JobId
 from veilmine.options.policy import Policy
 from veilmine.runs.schema import Schema
 
-PIECE_BYTES = 2**18
+PIECE_BYTES = 3 * 2**18
 """A result travels in pieces of this size."""
 TEXT_LIMIT = 2**16
 """Bytes in a job's text."""
@@ -96,6 +96,8 @@ class Report(Message, frozen=True):
     rounds: int = 0
     bytes_sent: int = 0
     bytes_from_helper: int = 0
+    first_piece: bytes = b""
+    """From the lead, so that a small result needs no further round trip."""
 
 
 class Piece(Message, frozen=True):

@@ -118,7 +118,9 @@ async def open_line(
     async with AsyncExitStack() as stack:
         while True:
             try:
-                wire = await stack.enter_async_context(dial(hub, identity.signing_key))
+                wire = await stack.enter_async_context(
+                    dial(hub, identity.signing_key, Join(serving=False))
+                )
                 break
             except LostError:
                 if time.monotonic() + pause > deadline:
@@ -127,6 +129,6 @@ async def open_line(
             await asyncio.sleep(pause)
             pause = min(1.5 * pause, 5)
         line = Line(consortium, identity, wire)
-        await wire.send(Join(serving=False))
+        stack.callback(wire.drop)  # all is answered by then, so a farewell would only take time
         await line.listen()
         yield line

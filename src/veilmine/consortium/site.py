@@ -61,9 +61,8 @@ async def _stay_online(seat: Seat, known: bool) -> None:
     hub, pause, last = seat.consortium.endpoint("hub"), _FIRST_PAUSE, ""
     while True:
         try:
-            async with dial(hub, seat.identity.signing_key) as wire:
+            async with dial(hub, seat.identity.signing_key, Join(serving=True)) as wire:
                 known = True
-                await wire.send(Join(serving=True))
                 try:
                     await wire.receive(Presence)
                 except LostError:

@@ -78,8 +78,13 @@ def _statement(server: Endpoint, nonce: bytes) -> bytes:
 
 
 @asynccontextmanager
-async def dial(server: Endpoint, key: Ed25519PrivateKey) -> AsyncIterator[Wire]:
-    """A wire to the server, through `HTTPS_PROXY` if that is set. `LostError` is worth a retry."""
+async def dial(
+    server: Endpoint, key: Ed25519PrivateKey, opening: Message | None = None
+) -> AsyncIterator[Wire]:
+    """A wire to the server, through `HTTPS_PROXY` if that is set. `LostError` is worth a retry.
+
+    A short `opening` goes with the proof, which saves a round trip.
+    """
     socket = await _open(server)
     wire = Wire(socket, server.title)
     try:
@@ -88,6 +93,8 @@ async def dial(server: Endpoint, key: Ed25519PrivateKey) -> AsyncIterator[Wire]:
             signature = key.sign(_statement(server, challenge.nonce))
             public = key.public_key().public_bytes_raw()
             await wire.send(Proof(WIRE_VERSION, server.fingerprint, public, signature))
+            if opening is not None:
+                await wire.send(opening)
             admission: Admission = await wire.receive(Admission)
             if admission.refusal is not None:
                 raise RefusedError(f"{server.title} refused: {printable(admission.refusal)}")

@@ -44,6 +44,14 @@ async def first(*coroutines: Coroutine[Any, Any, T]) -> T:
         await asyncio.gather(*tasks, return_exceptions=True)
 
 
+def _unhandled(_: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+    """asyncio would log a traceback, which may quote data."""
+    error = context.get("exception")
+    # websockets lets an EOFError escape when a proxy hangs up; `dial` reports that itself.
+    if not isinstance(error, EOFError | OSError):
+        logging.getLogger("veilmine").error("Internal error: %s.", type(error).__name__)
+
+
 def run(coroutine: Coroutine[Any, Any, T]) -> T:
     """Runs a coroutine to its end, even in a notebook, whose own loop is busy.
 
@@ -52,6 +60,7 @@ def run(coroutine: Coroutine[Any, Any, T]) -> T:
     started: Future[asyncio.Task[T]] = Future()
 
     async def main() -> T:
+        asyncio.get_running_loop().set_exception_handler(_unhandled)
         task = asyncio.create_task(coroutine)
         started.set_result(task)
         return await task
