@@ -85,7 +85,7 @@ def s3(tmp_path, monkeypatch):
     (home / "s3.json").write_text(json.dumps({"identities": [identity]}))
     line = ["weed", "server", "-s3", "-s3.config=s3.json", "-dir=.", "-s3.port.iceberg=0"]
     line += ["-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false"]
-    line += ["-master.volumeSizeLimitMB=16", "-volume.minFreeSpace=0"]
+    line += ["-master.peers=none", "-master.volumeSizeLimitMB=16", "-volume.minFreeSpace=0"]
     line += ["-filer.localSocket=filer.sock", "-s3.localSocket=s3.sock"]
     line += [f"-{name}={port}" for name, port in ports.items()]
     with (home / "log").open("wb") as log:
@@ -98,7 +98,7 @@ def s3(tmp_path, monkeypatch):
         deadline = time.monotonic() + 120
         while True:
             with suppress(OSError):  # an administrator's first write makes the bucket
-                ObjectStore("s3://vault").put("ready", b"yes")
+                ObjectStore("s3://vault").put("ready", bytes(2**16))
                 break
             assert server.poll() is None and time.monotonic() < deadline, (home / "log").read_text()
             time.sleep(0.2)

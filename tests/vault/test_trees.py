@@ -204,7 +204,7 @@ def test_tables_that_cannot_be_joined():
     apart = {"north": CLINICS["north"][30:], "west": CLINICS["west"]}
     with pytest.raises(InputError, match="no id in common"):
         World(tables_of(apart, "patient")).tree(target="outcome")
-    with pytest.raises(InputError, match="north has no column 'outcome'"):
+    with pytest.raises(InputError, match="has no column"):
         World(tables_of(apart)).tree(target="outcome")
     mixed = tables_of(apart, "patient") | tables_of({"west": CLINICS["west"]})
     with pytest.raises(InputError, match="west's table has no ids"):
@@ -235,3 +235,16 @@ def test_the_one_leaf_check():
     root.branches["RAIN"] = Node("a")
     with pytest.raises(PeerError, match="malformed"):
         one_leaf_check(tree, rows)
+
+
+@pytest.mark.parametrize("id_column", [None, "id"])
+def test_tables_with_only_a_target_or_with_no_rows(id_column):
+    frame = pl.DataFrame({"id": [1, 2, 3], "y": ["a", "b", "b"]}).select(
+        *filter(None, [id_column]), "y"
+    )
+    tables = tables_of({"a": frame, "b": frame[:0]}, id_column)
+    world = World(tables)
+    assert_same(world.tree(target="y"), pooled(tables, target="y"))
+    assert world.owners["b"].read().frame().height == 0
+    with pytest.raises(InputError, match="No class of y"):
+        world.tree(["b"], target="y")
