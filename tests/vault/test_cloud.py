@@ -85,7 +85,7 @@ def s3(tmp_path, monkeypatch):
     (home / "s3.json").write_text(json.dumps({"identities": [identity]}))
     line = ["weed", "server", "-s3", "-s3.config=s3.json", "-dir=.", "-s3.port.iceberg=0"]
     line += ["-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false"]
-    line += ["-master.peers=none", "-master.volumeSizeLimitMB=16", "-volume.minFreeSpace=0"]
+    line += ["-master.volumeSizeLimitMB=16", "-volume.minFreeSpace=0"]
     line += ["-filer.localSocket=filer.sock", "-s3.localSocket=s3.sock"]
     line += [f"-{name}={port}" for name, port in ports.items()]
     with (home / "log").open("wb") as log:
