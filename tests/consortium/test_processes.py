@@ -96,6 +96,13 @@ def test_the_logs_hold_the_fingerprint_and_no_label(running):
         assert not any(word in servers.log(name) for word in (*ITEMS, "outcome", "Traceback"))
 
 
+def test_a_refusal_has_status_3_and_writes_nothing(running, tmp_path):
+    me = files_of(running[0], "analyst")
+    asking = spawn("rules", *flags(RULES), "--min-rows=1", *me, "-o", tmp_path / "rules.json")
+    assert "Site north refuses: it needs --min-rows 5" in asking.communicate()[1]
+    assert (asking.returncode, list(tmp_path.iterdir())) == (3, [])
+
+
 def test_a_second_site_with_one_key_is_refused(running):
     second = spawn(*running[0].arguments["north"])
     assert "north is running already" in second.communicate()[1]

@@ -3,7 +3,8 @@
 import asyncio
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from queue import SimpleQueue
+from contextlib import suppress
+from queue import Empty, SimpleQueue
 from typing import Annotated, NoReturn
 
 from msgspec import Meta
@@ -75,6 +76,9 @@ class Inbox:
     def fail(self, error: VeilmineError) -> None:
         self._failure = self._failure or error
         for queue in self._queues:
+            with suppress(Empty):  # or a window's worth of chunks would wait for the collector
+                while True:
+                    queue.get_nowait()
             queue.put(None)
 
     def check(self) -> None:

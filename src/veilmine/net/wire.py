@@ -33,6 +33,10 @@ class Listening(Connection, asyncio.BufferedProtocol):
         self.buffer = self.buffer or memoryview(bytearray(2**12))
         return self.buffer
 
+    def connection_lost(self, exc: Exception | None) -> None:
+        super().connection_lost(exc)
+        self.buffer = None
+
     def buffer_updated(self, nbytes: int) -> None:
         self.silent_beats = 0
         self.data_received(self.get_buffer(0)[:nbytes])  # type: ignore[arg-type]  # it is copied at once
