@@ -90,7 +90,7 @@ def test_progress_shows_on_a_terminal(run):
     ours, theirs = pty.openpty()
     run("itemsets a.csv --min-count 1", stderr=theirs, env=os.environ | {"TERM": "xterm"})
     os.close(theirs)
-    assert b"starting" in os.read(ours, 2**16)
+    assert b"reading a" in os.read(ours, 2**16)
     os.close(ours)
 
 

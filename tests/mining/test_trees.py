@@ -222,3 +222,14 @@ def test_declared_labels_and_edges_are_used_as_they_are():
         (["U", "V"], None),
         (None, [2.5, 7]),
     ]
+
+
+def test_a_declared_label_is_kept_among_many_others():
+    labels = [f"k{n}" for n in range(70)] * 6 + ["rare"] * 5
+    frame = pl.DataFrame({"a": labels, "y": ["p"] * 420 + ["q"] * 5})
+    tables = [read(each, Reading(), table=True) for each in (frame, frame[:0])]
+    job, declared = TreeJob(target="y", min_rows=5), Declared(labels={"a": ("rare", "k0")})
+    (tree, _), _ = run_together(
+        "ab", lambda at: run_site(at, tables[at.me], job, declared=declared)
+    )
+    assert tree.found.root.branches["rare"].label == "q"

@@ -29,7 +29,7 @@ def overlapping(seed):
         people = [
             p
             for p in range(len(truth))
-            if p % sites == site or rng.random() < chance or (share and not p)
+            if p % sites == site or rng.random() < chance or (share and p < 9)
         ]
         rng.shuffle(people)
         table = [dict(rng.choice(truth) if rng.random() < 0.3 else truth[p]) for p in people]
@@ -158,6 +158,27 @@ def test_no_id_in_common_is_a_clear_stop():
     frames = [pl.DataFrame({"id": [1, 2], "a": ["u", "u"]}), pl.DataFrame({"id": [3], "y": ["p"]})]
     with pytest.raises(InputError, match="no id in common"):
         veilmine.DecisionTree(id_column="id").fit(frames, "y")
+
+
+@pytest.mark.parametrize("protocol", ["shares", "pooled"])
+def test_one_record_cannot_test_who_else_holds_it(protocol):
+    bank = pl.DataFrame({"id": range(40), "y": ["p", "q"] * 20})
+    tree = veilmine.DecisionTree(id_column="id", min_rows=5, protocol=protocol)
+    for person in (7, 99):
+        with pytest.raises(InputError, match="no id in common, or fewer than 5"):
+            tree.fit([bank, pl.DataFrame({"id": [person], "a": ["u"]})], "y")
+    empty = pl.DataFrame(schema={"id": pl.Int64, "a": pl.String})
+    assert tree.fit([bank, empty], "y").classes_.tolist() == ["p", "q"]
+
+
+def test_numbers_alone_and_neighbouring_floats():
+    values = np.random.default_rng(0).normal(size=60)
+    frames = [pl.DataFrame({"id": range(60), name: values}) for name in "xz"]
+    assert len(veilmine.association_rules(frames, 0.05, 1, id_column="id"))
+    low = pl.DataFrame({"id": range(8), "x": [1.0] * 8, "y": ["p", "q"] * 4})
+    high = low.with_columns(x=pl.Series([1.0, np.nextafter(1, 2)] * 4))
+    tree = veilmine.DecisionTree(id_column="id", merge="x=max").fit([low, high], "y")
+    assert tree.score(high) == 1
 
 
 @pytest.mark.parametrize("protocol", ["paillier", "fdm"])

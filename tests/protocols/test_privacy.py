@@ -331,6 +331,34 @@ def test_a_rare_label_is_never_sent_even_encrypted(monkeypatch):
     assert b"influenza" in handled and b"kuru" not in handled
 
 
+def test_a_column_that_is_set_aside_is_never_spelled(monkeypatch):
+    plain_spellings(monkeypatch)
+    frame = pl.DataFrame(
+        {"name": [f"surname{n % 70}" for n in range(420)], "y": ["yes", "no"] * 210}
+    )
+    handled = b"".join(watched([frame[:200], frame[200:]], TreeJob, target="y", min_rows=5).frames)
+    assert b"yes" in handled and b"surname" not in handled
+
+
+def test_the_order_of_spellings_tells_nothing():
+    view = watched(
+        [[[f"item {n}"] for n in range(50)]] * 2, RulesJob, min_count=1, min_confidence=1
+    )
+    for me in range(3):
+        for each in view.received(me, alignment.Spellings):
+            assert len(each.by_slot) == 50 and list(each.by_slot) == sorted(each.by_slot)
+
+
+@pytest.mark.parametrize("reveal", ["patterns", "rounded", "exact"])
+def test_the_helper_cannot_tell_the_thresholds(reveal, no_dummies):
+    sites = [[["a", "b"]] * 30, [["c"]] * 30]
+    first, second = (
+        seen(watched(sites, RulesJob, min_support=s, min_confidence=c, reveal=reveal))
+        for s, c in [(0.07, 0.8), (0.35, 0.65)]
+    )
+    assert first[2:] == second[2:]
+
+
 def test_the_helper_sees_blurred_vocabularies():
     baskets = [[[f"item {n}"] for n in range(400)]] * 3
     views = [watched(baskets, RulesJob, min_count=9, min_confidence=1) for _ in range(4)]

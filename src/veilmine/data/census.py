@@ -153,7 +153,7 @@ class TableCensus(Census):
 
     @abstractmethod
     def kinds(self, columns: Sequence[int]) -> Array:
-        """`[column, kind]`: cells of text; numbers that are not whole; sites with numbers alone."""
+        """`[column, kind]`: text cells; numbers that are not whole; numbers where no text is."""
 
     @abstractmethod
     def at_most(self, columns: Sequence[int], points: list[Array]) -> list[Array]:

@@ -16,7 +16,7 @@ from veilmine.labels import MISSING, fold
 _ARITHMETIC = {"sum": np.add, "product": np.multiply, "min": np.minimum, "max": np.maximum}
 
 
-def merge(datasets: Mapping[str, Dataset], rules: Mapping[str, str]) -> Dataset:
+def merge(datasets: Mapping[str, Dataset], rules: Mapping[str, str], min_rows: int = 1) -> Dataset:
     """One record for each id, in the order in which the sites first hold them."""
     tables = {site: data for site, data in datasets.items() if isinstance(data, Table)}
     baskets = {site: data for site, data in datasets.items() if isinstance(data, Baskets)}
@@ -28,8 +28,8 @@ def merge(datasets: Mapping[str, Dataset], rules: Mapping[str, str]) -> Dataset:
         if rules:
             raise InputError("Baskets merge by union, and have no columns. Leave out --merge.")
         return _merge_baskets(baskets, ids, merged)
-    overlap = len(merged) < sum(map(len, ids.values()))
-    check_overlap([table.columns for table in tables.values() if table.rows], overlap)
+    repeats = sum(map(len, ids.values())) - len(merged)
+    check_overlap([table.columns for table in tables.values() if table.rows], repeats, min_rows)
     return _merge_tables(tables, rules, ids, merged)
 
 
@@ -62,13 +62,19 @@ def rules_by_column(columns: Sequence[str], rules: Mapping[str, str]) -> dict[st
     return {name: chosen.get(name, "first") for name in columns}
 
 
-def check_overlap(columns: Iterable[Iterable[str]], overlap: bool) -> None:
-    """Stops when the sites that have rows differ in their `columns` and share no id."""
-    if not overlap and len({frozenset(map(fold, names)) for names in columns}) > 1:
-        raise InputError(
-            "The sites have different columns and no id in common, so no records can be joined. "
-            "Check that --id-column names the same id, written the same way, at every site."
-        )
+def check_overlap(columns: Iterable[Iterable[str]], repeats: int, min_rows: int) -> None:
+    """Stops when the sites that have rows differ in their `columns` and share too few ids."""
+    if repeats < min_rows and len({frozenset(map(fold, names)) for names in columns}) > 1:
+        raise no_overlap(min_rows)
+
+
+def no_overlap(min_rows: int) -> InputError:
+    """It goes by `min_rows`, or a site with one record could test who else holds that person."""
+    few = f", or fewer than {min_rows}" if min_rows > 1 else ""
+    return InputError(
+        f"The sites have different columns and no id in common{few}, so there is nothing to join. "
+        "Check that --id-column names the same id, written the same way, at every site."
+    )
 
 
 def check_numbers(site: str, name: str, cells: pl.Series, rule: str) -> None:

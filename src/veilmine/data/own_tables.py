@@ -92,7 +92,7 @@ class OwnTables(TableRecords):
 
     def kinds(self, columns: Sequence[int]) -> Array:
         counts = np.array([s.parts.sum(s.reading(partial(_kinds, columns))) for s in self._sites])
-        counts[..., 2] = (counts[..., 2] > 0) & (counts[..., 0] == 0)
+        counts[..., 2] *= counts[..., 0] == 0
         return counts.sum(axis=0)
 
     def at_most(self, columns: Sequence[int], points: list[Array]) -> list[Array]:

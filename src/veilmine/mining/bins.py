@@ -144,15 +144,16 @@ class _Grid:
         rank = ranges(np.ones_like(bins), bins - 1)
         start, end = self.starts[column], self.ends[column]
 
-        def short_of_quantile(cases: Array, index: Array) -> Array:
-            j, total = rank[cases], self.light[end[cases]]
-            below = self.light[start[cases] + index - 1]
-            one, rows = protocol.constant(1), protocol.constant(job.min_rows)
-            short = j * total - bins[column[cases]] * below
-            return np.array([[short], [j * rows - below], [(j + 1) * rows - total]]) - one
+        total, one, rows = self.light[end], protocol.constant(1), protocol.constant(job.min_rows)
 
-        reached = last_true(protocol, short_of_quantile, end - start + 1, (most + 1) * job.max_rows)
-        edges = np.concatenate([start + reached, heavy, np.maximum(heavy - 1, 0)])
+        def short_of_quantile(index: Array) -> Array:
+            below = self.light[np.minimum(start + index - 1, end)]
+            short = [rank * total - bins[column] * below, rank * rows - below]
+            return np.stack(np.broadcast_arrays(*short, (rank + 1) * rows - total))[:, None] - one
+
+        size = int((end - start).max()) + 1
+        reached = last_true(protocol, short_of_quantile, len(rank), size, (most + 1) * job.max_rows)
+        edges = np.concatenate([np.minimum(start + reached, end), heavy, np.maximum(heavy - 1, 0)])
         return np.setdiff1d(edges, self.ends)
 
 

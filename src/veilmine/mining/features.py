@@ -56,11 +56,11 @@ def find_numeric(
     if not asked:
         return found
     protocol, job = survey.protocol, survey.job
-    texts, fractions, plain_sites = census.kinds(asked).T
+    texts, fractions, at_plain_sites = census.kinds(asked).T
     one, rows = protocol.constant(1), protocol.constant(job.min_rows)
     few_texts = rows - one - texts
     tests = [[few_texts, few_texts], [few_texts, rows - one - fractions]]
-    tests.append([texts - rows, plain_sites - one])
+    tests.append([texts - rows, plain_sites - rows])
     terms = np.concatenate(tests, axis=1)[None]
     numeric, whole, mixed = protocol.holds(terms, job.max_rows).reshape(3, -1)
     for index in np.flatnonzero(mixed):
@@ -86,22 +86,23 @@ def find_numeric(
 
 def _reported(
     survey: Survey, census: TableCensus, columns: Sequence[int], most: Sequence[int]
-) -> list[Labels]:
+) -> tuple[list[Labels], set[int]]:
+    """Each column's labels, and the columns that have more than their `most`."""
     vocabulary = Vocabulary(survey, census, columns, most)
-    return vocabulary.reported(survey.enough(vocabulary.counts))
+    return vocabulary.reported(survey.enough(vocabulary.counts)), vocabulary.crowded
 
 
 def find_classes(survey: Survey, census: TableCensus, target: str) -> Coding:
     """The target's labels that have `min_rows` rows."""
     column = column_number(census.columns, target, "--target")
     name = census.columns[column]
-    (classes,) = _reported(survey, census, [column], [CLASS_LIMIT])
-    if not classes.keys:
+    (classes,), crowded = _reported(survey, census, [column], [CLASS_LIMIT])
+    if not classes.keys and not crowded:
         raise InputError(
             f"No class of {name} has {survey.job.min_rows} or more rows, so there is nothing to "
             "learn. Check that the sites have rows, and that --target is the right column."
         )
-    if len(classes.keys) > CLASS_LIMIT:
+    if crowded:
         raise RefusedError(
             f"{name} has more than {CLASS_LIMIT} classes, which is the limit. "
             "A tree predicts a category: choose another --target, or group its values with --map."
@@ -118,16 +119,16 @@ def find_features(survey: Survey, census: TableCensus, target: Coding) -> list[C
     if categorical := [column for column in columns if column not in numeric]:
         named = named_categorical(survey, census)
         most = [LABEL_LIMIT if column in named else CHANCE_LABELS for column in categorical]
-        found = _reported(survey, census, categorical, most)
+        found, too_many = _reported(survey, census, categorical, most)
         repeats = _repeats(survey, found)
         for column, labels, limit, repeat in zip(categorical, found, most, repeats, strict=True):
-            name, crowded = census.columns[column], len(labels.keys) > limit
+            name, crowded = census.columns[column], column in too_many
             if column in named and crowded:
                 raise RefusedError(
                     f"{name} has more than {LABEL_LIMIT:,} labels, which is the limit. "
                     "Leave it out with --ignore, or group its values with --map."
                 )
-            if column in named or (repeat and not crowded):
+            if column in named or repeat:
                 features[column] = Coding(column, labels.keys, labels.spellings)
                 survey.notes.extend(near_duplicates(name, labels))
                 continue

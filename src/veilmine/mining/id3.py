@@ -11,6 +11,7 @@ from veilmine.errors import RefusedError
 from veilmine.mining.leaves import choose_labels, disclose
 from veilmine.mining.survey import silent
 from veilmine.options import TreeJob
+from veilmine.protocols.clear import Clear
 from veilmine.protocols.gain import SplitRule, cumulative
 from veilmine.protocols.interface import Protocol
 
@@ -43,8 +44,13 @@ def grow(
     levels: list[Level] = []
     while len(walk.counts):
         progress(f"depth {len(levels)}: {len(walk.counts):,} nodes")
-        labels = choose_labels(protocol, walk.counts, inherited, job, positive)
         measures, may_split = disclose(protocol, walk.counts, job)
+        known = ~np.isnan(measures[:, 0]) & (job.reveal == "exact")  # these need no question
+        labels = inherited.copy()
+        for decider, nodes, counts in (Clear(), known, measures), (protocol, ~known, walk.counts):
+            labels[nodes] = choose_labels(
+                decider, counts[nodes].astype(np.int64), inherited[nodes], job, positive
+            )
         may_split &= len(levels) < job.max_depth and len(rule.columns) > 0
         splits = walk.split(
             may_split, lambda _, histograms: protocol.best_splits(histograms, rule, job.max_rows)

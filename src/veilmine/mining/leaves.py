@@ -17,7 +17,7 @@ def choose_labels(
     otherwise the largest of the rest. Only the class is opened, and not which rule gave it.
     """
     classes = counts.shape[1]
-    if classes == 1:
+    if classes == 1 or not len(counts):
         return np.zeros(len(counts), np.int64)
     labels = []
     for piece in slices(len(counts), 2**22 // classes**2):

@@ -39,7 +39,7 @@ def find_itemsets(
                 ask = None if job.maximal else protocol
                 keep &= ~has_superset(lattice, counts, ask, job.max_rows)
             found, counts = keep_itemsets(found, keep), counts[keep]
-        return search.measured(found, counts, share), len(counts)
+        return search.measured(found, counts), len(counts)
 
     found = search.run(attempt)
     return found if job.top is None else filter_itemsets(found, top=job.top)
@@ -52,7 +52,7 @@ def find_rules(
 
     def attempt(share: Fraction | None) -> tuple[FoundRules, int]:
         itemsets, levels, counts = search.frequent(share)
-        itemsets, lattice = search.measured(itemsets, counts, share), Lattice.of(levels)
+        itemsets, lattice = search.measured(itemsets, counts), Lattice.of(levels)
         survey.progress(f"rules from {len(counts):,} itemsets")
         wholes = lattice.lengths >= job.min_length
         if job.antecedent:
@@ -73,8 +73,7 @@ def find_rules(
         )
         if job.reveal == "rounded":
             parts, totals = counts[rules.whole], counts[rules.antecedent]
-            least = int(100 * (job.min_confidence or 0))
-            shares = rounded_percent(protocol, parts, totals, job.max_rows, least)
+            shares = rounded_percent(protocol, parts, totals, job.max_rows)
             rules = replace(rules, confidences=shares)
         return rules, len(rules.whole)
 
@@ -119,14 +118,12 @@ class _Search:
         found = FoundItemsets(labels, [level.items for level in levels], self._total.known)
         return found, levels, np.concatenate([level.counts for level in levels])
 
-    def measured(
-        self, found: FoundItemsets, counts: Array, share: Fraction | None
-    ) -> FoundItemsets:
+    def measured(self, found: FoundItemsets, counts: Array) -> FoundItemsets:
         if self._job.reveal == "exact":
             known = self._protocol.total(counts, self._job.max_rows)
             return replace(found, counts=known, supports=known / (found.rows or 1))
         if self._job.reveal == "rounded":
-            supports = rounded_supports(self._survey, self._protocol, self._total, counts, share)
+            supports = rounded_supports(self._survey, self._protocol, self._total, counts)
             return replace(found, supports=supports)
         return found
 

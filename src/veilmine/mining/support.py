@@ -72,18 +72,17 @@ class Support:
         return asked[protocol.at_least_zero(counts[asked] - self.bar, bound)]
 
 
-def rounded_supports(
-    survey: Survey, protocol: Protocol, total: Total, counts: Array, least: Fraction | None
-) -> Array:
-    """Each support, rounded down to two significant digits."""
-    scale = 10 ** (_DECADES + 1)
-    grid = np.append(np.outer(10 ** np.arange(_DECADES), np.arange(10, 100)), scale)
-    grid = np.append(0, grid)
-    grid = grid[np.searchsorted(grid, int((least or 0) * scale), "right") - 1 :]
-    bars = survey.protocol.ceiling(grid * total.part, scale, survey.job.max_rows)
+def rounded_supports(survey: Survey, protocol: Protocol, total: Total, counts: Array) -> Array:
+    """Each support, rounded down to two significant digits.
 
-    def reaches(cases: Array, index: Array) -> Array:
-        return (counts[cases] - bars[index])[None, None]
-
-    sizes = np.full(len(counts), len(grid))
-    return grid[last_true(protocol, reaches, sizes, survey.job.max_rows)] / scale
+    The search covers every possible support, since a narrower one would show the helper the job's.
+    """
+    most = survey.job.max_rows
+    decades = min(len(str(most)), _DECADES)
+    scale = 10 ** (decades + 1)
+    grid = np.concatenate([[0], *np.outer(10 ** np.arange(decades), np.arange(10, 100)), [scale]])
+    bars = survey.protocol.ceiling(grid * total.part, scale, most)
+    found = last_true(
+        protocol, lambda at: (counts - bars[at])[None, None], len(counts), len(grid), most
+    )
+    return grid[found] / scale

@@ -63,36 +63,28 @@ def column_number(columns: list[str], name: str, option: str) -> int:
 
 
 def last_true(
-    protocol: Protocol, terms: Callable[[Array, Array], Array], sizes: Array, bound: int
+    protocol: Protocol, terms: Callable[[Array], Array], cases: int, size: int, bound: int
 ) -> Array:
-    """For each case, the last index below its size that passes a test. Index 0 passes unasked.
+    """For each case, the last index below `size` that passes a test. Index 0 passes unasked.
 
-    `terms(cases, indexes)` gives the test in the form that `Protocol.holds` takes. The test must
-    pass up to some index and fail from there on, so the answers show that index and no more.
+    `terms(indexes[trial, case])` gives the test in the form that `Protocol.holds` takes. It must
+    pass up to some index and fail from there on, so the answers show that index and no more. The
+    batches' sizes do not depend on the answers.
     """
-    low, high = np.zeros_like(sizes), sizes.copy()
-    while len(cases := np.flatnonzero(high - low > 1)):
-        gap = (high - low)[cases]
-        ways = int(np.clip(protocol.free_batch // len(cases), 2, gap.max()))
-        step = -(-gap // ways)
-        trials = low[cases] + step * np.arange(1, ways)[:, None]
-        inside = trials < high[cases]
-        # A trial past the end repeats the last index, so that the batch's size hides the answers.
-        indexes = np.minimum(trials, high[cases] - 1).reshape(-1)
-        passed = protocol.holds(terms(np.tile(cases, ways - 1), indexes), bound)
-        low[cases] += step * (passed.reshape(trials.shape) & inside).sum(axis=0)
-        high[cases] = np.minimum(high[cases], low[cases] + step)
+    low, gap = np.zeros(cases, np.int64), size
+    while gap > 1 and cases:
+        step = -(-gap // min(max(protocol.free_batch // cases, 2), gap))
+        trials = np.minimum(low + np.arange(step, gap, step)[:, None], size - 1)
+        asked = terms(trials)
+        passed = protocol.holds(asked.reshape(*asked.shape[:2], -1), bound).reshape(trials.shape)
+        low, gap = np.maximum(low, (trials * passed).max(axis=0)), step
     return low
 
 
-def rounded_percent(
-    protocol: Protocol, parts: Array, wholes: Array, bound: int, least: int = 0
-) -> Array:
-    """Each part as a proportion of its whole, rounded down to a whole per cent from `least` up."""
+def rounded_percent(protocol: Protocol, parts: Array, wholes: Array, bound: int) -> Array:
+    """Each part as a proportion of its whole, rounded down to a whole per cent."""
 
-    def reaches(cases: Array, percent: Array) -> Array:
-        return (100 * parts[cases] - (least + percent) * wholes[cases])[None, None]
+    def reaches(percent: Array) -> Array:
+        return (100 * parts - percent * wholes)[None, None]
 
-    return (
-        least + last_true(protocol, reaches, np.full(len(parts), 101 - least), 100 * bound)
-    ) / 100
+    return last_true(protocol, reaches, len(parts), 101, 100 * bound) / 100

@@ -1,6 +1,7 @@
 """Finds the labels that have enough pooled rows, and shows no other label to anybody."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -16,8 +17,8 @@ from veilmine.protocols.alignment import Entry
 class Vocabulary:
     """Some columns' labels, lined up across the sites. `counts` has this site's part by slot.
 
-    A column with more than its `most` labels will not be used. A site that sees this in its own
-    rows offers only enough labels to prove it, which spares a column of ids being spelled out.
+    A column with more than its `most` labels will not be used, so none of them is spelled out. A
+    site that sees this in its own rows offers only enough tags to prove it.
     """
 
     def __init__(
@@ -25,12 +26,15 @@ class Vocabulary:
     ) -> None:
         self._survey = survey
         self._columns = columns
+        self._most = dict(zip(columns, most, strict=False))
+        self.crowded: set[int] = set()
+        """The columns that `reported` found to have too many labels."""
         labels = census.labels(columns)
+        declared = [_declared(survey, census, column) for column in columns]
         for index, limit in enumerate(most if census.additive else ()):
             own = labels[index]
-            if np.count_nonzero(own.counts >= survey.job.min_rows) > limit:
+            if not declared[index] and np.count_nonzero(own.counts >= survey.job.min_rows) > limit:
                 labels[index] = own.take(np.argsort(-own.counts, kind="stable")[: limit + 1])
-        declared = [_declared(survey, census, column) for column in columns]
         private = [index for index, agreed in enumerate(declared) if not agreed]
         self._entries: list[Entry] = [
             (columns[index], key, spelling)
@@ -58,14 +62,11 @@ class Vocabulary:
     def reported(self, passed: Array) -> list[Labels]:
         """For each column, the labels in the slots that `passed`, sorted by key."""
         slots = np.flatnonzero(passed)
-        hidden, public = slots[slots < self._size], slots[slots >= self._size] - self._size
-        entries = []
-        if len(hidden):
-            own = np.flatnonzero(passed[self._slots])
-            held = [self._entries[index] for index in own.tolist()]
-            by_slot = dict(zip(self._slots[own].tolist(), held, strict=True))
-            entries = self._survey.directory.spell(hidden, by_slot)
-        entries += [self._public[index] for index in public.tolist()]
+        if len(slots) > min(self._most.values(), default=len(slots)):
+            columns = [column for column, _, _ in self._spelled(slots, columns_only=True)]
+            self.crowded = {c for c, count in Counter(columns).items() if count > self._most[c]}
+            slots = slots[[column not in self.crowded for column in columns]]
+        entries = self._spelled(slots)
         found: dict[int, list[tuple[str, str, int]]] = {column: [] for column in self._columns}
         for (column, key, spelling), slot in sorted(zip(entries, slots.tolist(), strict=True)):
             found[column].append((key, spelling, slot))
@@ -77,6 +78,20 @@ class Vocabulary:
             )
             for labels in found.values()
         ]
+
+    def _spelled(self, slots: Array, *, columns_only: bool = False) -> list[Entry]:
+        hidden, public = slots[slots < self._size], slots[slots >= self._size] - self._size
+        entries = []
+        if len(hidden):
+            wanted = np.zeros(self._size, bool)
+            wanted[hidden] = True
+            own = np.flatnonzero(wanted[self._slots])
+            held = [self._entries[index] for index in own.tolist()]
+            if columns_only:
+                held = [(column, "", "") for column, _, _ in held]
+            by_slot = dict(zip(self._slots[own].tolist(), held, strict=True))
+            entries = self._survey.directory.spell(hidden, by_slot)
+        return entries + [self._public[index] for index in public.tolist()]
 
 
 def _declared(survey: Survey, census: Census, column: int) -> dict[str, str]:

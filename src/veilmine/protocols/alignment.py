@@ -84,7 +84,13 @@ class Private(Directory):
         own = Stream(secrets.token_bytes(KEY_BYTES))
         streams = [own, self._common.fresh(), *self._session.pair_streams().values()]
         most = max(real // 4 // len(streams), 4)
-        return [stream.array((secrets.randbelow(most + 1), 2), np.int64) for stream in streams]
+        dummies = []
+        for stream in streams:  # a random half of a shared pool, so that any group may share one
+            count = secrets.randbelow(most + 1)
+            dummies.append(
+                stream.array((2 * count, 2), np.int64)[own.permutation(2 * count)[:count]]
+            )
+        return dummies
 
     def align(self, texts: Sequence[str], columns: Array | int = 0) -> tuple[Array, int]:
         if len(texts) > TEXT_LIMIT:
@@ -106,16 +112,16 @@ class Private(Directory):
     def spell(self, wanted: Array, held: dict[int, Entry]) -> list[Entry]:
         cipher = AESSIV(self._fresh_key(2 * KEY_BYTES))
         sealed = {}
-        for slot, entry in held.items():
+        for slot, entry in sorted(held.items()):  # any other order would tell of the file
             text = msgspec.json.encode(entry)
-            sealed[slot] = cipher.encrypt(text + b" " * (-len(text) % _PADDING), None)
+            sealed[slot] = cipher.encrypt(text + b" " * (-len(text) % _PADDING), [b"%d" % slot])
         self._channel.send(self._channel.helper, Spellings(sealed))
         chosen = self._channel.receive(self._channel.helper, Spellings).by_slot
         try:
             return [
                 held[slot]
                 if chosen[slot] == sealed.get(slot)
-                else msgspec.json.decode(cipher.decrypt(chosen[slot], None), type=Entry)
+                else msgspec.json.decode(cipher.decrypt(chosen[slot], [b"%d" % slot]), type=Entry)
                 for slot in wanted.tolist()
             ]
         except (KeyError, InvalidTag, msgspec.MsgspecError):

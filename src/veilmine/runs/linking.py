@@ -7,7 +7,7 @@ import polars as pl
 
 from veilmine.data.census import BasketRecords
 from veilmine.data.dataset import Dataset, Table
-from veilmine.data.merge import all_columns, check_overlap, rules_by_column
+from veilmine.data.merge import all_columns, no_overlap, rules_by_column
 from veilmine.errors import InputError
 from veilmine.labels import fold
 from veilmine.mining.survey import ANY_ROWS, Survey
@@ -36,9 +36,14 @@ def linked_records(
     held = [schema.columns or [] for schema in schemas]
     rules = rules_by_column(all_columns(held), survey.job.merge)
     folded = [set(map(fold, names)) for names in held]
-    holders = {c: [site for site, own in enumerate(folded) if fold(c) in own] for c in columns}
-    records = LinkedTables(rows, dataset, holders, rules)
-    if len(set(map(frozenset, filter(None, folded)))) > 1:
-        repeats = np.array([dataset.rows]) - records.rows() - survey.protocol.constant(1)
-        check_overlap(filter(None, held), survey.protocol.at_least_zero(repeats, ANY_ROWS)[0])
+    holders = {c: [site for site, own in enumerate(folded) if fold(c) in own] for c in rules}
+    records = LinkedTables(rows, dataset, {name: holders[name] for name in columns}, rules)
+    if patchy := [sites for sites in holders.values() if len(sites) < len(schemas)]:
+        # Is some column at one site with rows and not at another, and do too few ids repeat?
+        protocol, least = survey.protocol, survey.job.min_rows
+        has = np.array([rows.me in sites for sites in patchy])
+        spread = np.array([has, ~has]) * (dataset.rows > 0) - protocol.constant(1)
+        few = np.full(len(has), protocol.constant(least - 1) - dataset.rows + records.rows())
+        if protocol.holds(np.vstack([spread, few]).T[..., None], ANY_ROWS)[0]:
+            raise no_overlap(least)
     return records

@@ -75,7 +75,7 @@ def _pooled(datasets: Mapping[str, Dataset], job: AnyJob, survey: Survey) -> Res
     columns = agree_columns({name: Schema.of(each) for name, each in datasets.items()}, job)
     sites = list(datasets.values())
     if job.linked:
-        records = own_records([merge(dict(datasets), job.merge)], columns, sites)
+        records = own_records([merge(dict(datasets), job.merge, job.min_rows)], columns, sites)
     else:
         records = own_records(sites, columns)
     return mine(survey, records, survey.protocol, job, list(datasets))

@@ -83,7 +83,7 @@ class Unifier:
                 raise PeerError(f"{member}'s table does not have one id for each row.")
         every = pl.concat(ids).unique(maintain_order=True)
         filled = [names for names, held in zip(self._headers, ids, strict=True) if len(held)]
-        merge.check_overlap(filled, len(every) < sum(map(len, ids)))
+        merge.check_overlap(filled, sum(map(len, ids)) - len(every), self._job.min_rows)
         shuffle = Stream(derive(self._secret, "pseudonyms")).permutation(len(every))
         rows = [Codes.of(shuffle[merge.positions(held, every).to_numpy()]) for held in ids]
         return Pseudonyms(len(every), rows)

@@ -165,7 +165,7 @@ class LinkedTables(TableRecords):
             found = categories(self._cells[column])
             slot = np.append(where[positions(found.keys, own.keys)], -1)[found.codes]
             buckets[column] = np.where(slot < 0, size, slot), size
-        return np.diff(np.sum(list(self._tallies(buckets).values()), axis=0), prepend=0)
+        return np.diff(sum(self._tallies(buckets).values(), np.zeros(size, np.int64)), prepend=0)
 
     def kinds(self, columns: Sequence[int]) -> Array:
         facts = {c: cell_kinds(self._cells[c]) == np.arange(2)[:, None] for c in columns}
@@ -215,6 +215,7 @@ class LinkedTables(TableRecords):
 
 
 def _ranks(values: Array) -> Array:
-    """Integers of 63 bits in the order of these floats, with NaN lowest."""
-    raw = (values + 0.0).view(np.int64)
-    return np.where(np.isnan(values), -(2**62), (raw ^ (raw >> 63 & 2**63 - 1)) >> 1)
+    """Integers in the order of these floats, with NaN lowest. To leave room for differences,
+    sizes under 1e-154 tie, and so do those over 1e154."""
+    sizes = np.clip(np.abs(values).view(np.int64) - 2**61, 0, 2**62 - 1)
+    return np.where(np.isnan(values), -(2**62), np.where(values < 0, -sizes, sizes))
