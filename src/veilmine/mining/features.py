@@ -60,7 +60,7 @@ def find_numeric(
     one, rows = protocol.constant(1), protocol.constant(job.min_rows)
     few_texts = rows - one - texts
     tests = [[few_texts, few_texts], [few_texts, rows - one - fractions]]
-    tests.append([texts - rows, plain_sites - rows])
+    tests.append([texts - rows, at_plain_sites - rows])
     terms = np.concatenate(tests, axis=1)[None]
     numeric, whole, mixed = protocol.holds(terms, job.max_rows).reshape(3, -1)
     for index in np.flatnonzero(mixed):
