@@ -11,7 +11,10 @@ Array = NDArray[Any]
 def ranges(starts: Array, lengths: Array) -> Array:
     """Every `range(start, start + length)`, end to end."""
     ends = np.cumsum(lengths)
-    return np.repeat(starts - (ends - lengths), lengths) + np.arange(ends[-1] if len(ends) else 0)
+    dtype = np.int32 if starts.dtype == np.int32 else np.int64
+    values = np.repeat((starts - (ends - lengths)).astype(dtype), lengths)
+    values += np.arange(len(values), dtype=dtype)
+    return values
 
 
 def slices(length: int, step: int) -> list[slice]:

@@ -11,7 +11,7 @@ from numpy.typing import DTypeLike
 from veilmine.arrays import Array
 
 KEY_BYTES = 32
-_ZEROS = memoryview(bytes(2**18))
+_ZEROS = memoryview(bytes(2**20))
 
 
 def derive(secret: bytes, purpose: str, context: bytes = b"", length: int = KEY_BYTES) -> bytes:

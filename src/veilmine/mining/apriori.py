@@ -72,7 +72,7 @@ def candidates(level: Level, items: int) -> Iterator[tuple[Array, Array, list[Ar
     find = _finder(parent.astype(np.int64) * items + last_item)
     for piece in weighted_slices(partners, _JOINS_AT_ONCE):
         first = np.repeat(index[piece], partners[piece])
-        second = ranges(index[piece] + 1, partners[piece]).astype(np.int32)
+        second = ranges(index[piece] + 1, partners[piece])
         last = last_item[second]
         subsets: list[Array] = []
         for without in level.subsets.T[:-1]:

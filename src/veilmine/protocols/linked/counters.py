@@ -46,7 +46,7 @@ class MaskedMatrix:
         sizes = [len(self.bits), self._rows.width]
         tiles = [
             (piece, block, masked)
-            for piece in slices(len(vectors), 2 * CELLS // gadgets.BLOCK)
+            for piece in slices(len(vectors), CELLS // gadgets.BLOCK)
             for block, masked in zip(self._blocks, self._masked, strict=True)
         ]
         chunks = (

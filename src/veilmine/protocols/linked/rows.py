@@ -18,7 +18,7 @@ MEMORY_LIMIT = 4 * 10**9
 """Bytes of masked row matrix at one site."""
 TRAFFIC_LIMIT = 20 * 10**9
 """Bytes that one site may have to take in over a job."""
-CELLS = 2**18
+CELLS = 2**19
 """Numbers in a chunk."""
 
 

@@ -24,7 +24,7 @@ Steps = Generator[Sequence[Array], Sequence[Array], T]
 Gadget = Callable[..., Steps[Any]]
 G = TypeVar("G", bound=Gadget)
 
-WINDOW = 16
+WINDOW = 6
 """Chunks in flight. They do not wait for each other, and memory does not grow with the batch."""
 CHUNK_LIMIT = 2**26
 """Elements in one array of a chunk."""

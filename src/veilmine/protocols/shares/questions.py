@@ -15,9 +15,9 @@ from veilmine.protocols.shares.entropy import x_log_x
 from veilmine.protocols.shares.gadgets import indicator, maximum, not_negative, ring
 from veilmine.protocols.shares.party import Party, Steps, entry_point
 
-_COMPARISONS = 2**18
-_LOGARITHMS = 2**14
-"""A chunk has about this many, so that its arrays stay in the processor's cache."""
+_COMPARISONS = 2**19
+_LOGARITHMS = 2**16
+"""A chunk has about this many, which bounds memory. Smaller ones make threads fight over the GIL."""
 
 
 @entry_point
