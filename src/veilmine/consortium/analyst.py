@@ -30,6 +30,7 @@ from veilmine.consortium.records import check_job_id
 from veilmine.consortium.roster import load_membership
 from veilmine.consortium.stored import StrPath
 from veilmine.errors import InputError, PartyError, RefusedError, VeilmineError
+from veilmine.mining.survey import silent
 from veilmine.net import loops
 from veilmine.net.wire import LostError
 from veilmine.options import REVEALS, AnyJob, TreeJob, build, encode_job
@@ -38,10 +39,6 @@ from veilmine.results import Result
 from veilmine.runs.schema import Schema
 
 T = TypeVar("T")
-
-
-def _silent(_: str) -> None:
-    pass
 
 
 class Connection:
@@ -61,7 +58,7 @@ class Connection:
         *,
         wait: float = 60.0,
         dry_run: bool = False,
-        progress: Progress = _silent,
+        progress: Progress = silent,
     ) -> Result | None:
         """The job's result. With `dry_run`, None if every site would take it, at no cost.
 
@@ -117,7 +114,7 @@ class Connection:
                     return await _own(following, line, Watch(following.job))
         raise PartyError(f"{lost} If the job went on, `veilmine jobs {following.job}` fetches it.")
 
-    def result(self, job: str, *, wait: float = 60.0, progress: Progress = _silent) -> Result:
+    def result(self, job: str, *, wait: float = 60.0, progress: Progress = silent) -> Result:
         """An earlier job's result, at no cost. If it has yet to finish, this waits for it."""
         following = Following(check_job_id(job), _without_repeats(progress))
 
@@ -162,7 +159,7 @@ class Connection:
 
     def _on_line(self, work: Callable[[Line], Coroutine[Any, Any, T]], deadline: float) -> T:
         async def main() -> T:
-            async with open_line(self.consortium, self._identity, deadline, _silent) as line:
+            async with open_line(self.consortium, self._identity, deadline, silent) as line:
                 return await work(line)
 
         return loops.run(main())
@@ -172,7 +169,7 @@ async def _own(following: Following, line: Line, opening: Proposal | Watch) -> R
     """Follows a job, and leaves nothing behind at the sites if it is refused or interrupted."""
     try:
         if isinstance(opening, Watch):
-            await line.gather(math.inf, _silent)
+            await line.gather(math.inf, silent)
         return await following.follow(line, opening)
     except LostError:
         raise

@@ -13,6 +13,7 @@ import msgspec
 import polars as pl
 
 from veilmine.consortium import stored
+from veilmine.consortium.headers import Headers, check_first_line
 from veilmine.consortium.letters import Offer
 from veilmine.consortium.roster import Agreed
 from veilmine.consortium.stored import StrPath
@@ -85,7 +86,7 @@ class Holdings:
         self._own_forbid = forbid
         self._forbid = (*agreed.forbid, *forbid)
         self._kept: dict[Any, tuple[object, float, Loaded]] = {}
-        self._headers: dict[str, set[str]] = {}
+        self.headers = Headers()
         self._lock = RLock()
         self.names: dict[str, tuple[str, str | None]] = {name: (name, None) for name in holdings}
         """What may be asked for, each with its data set and its filter."""
@@ -149,15 +150,17 @@ class Holdings:
                 return self._read(name, True, linked)
             if not table or isinstance(loaded.dataset, Table):
                 return loaded
-            if loaded.dataset.rows and not loaded.dataset.onehot:
+            reading = self._holdings[self.names[name][0]].reading
+            stated = reading.layout or reading.item_column  # or the answer would show "no rows"
+            if (stated or loaded.dataset.rows) and not loaded.dataset.onehot:
                 # Read as a table, its first basket would leave the site as the column names.
                 raise InputError(
                     f"Site {self._site} holds {name!r} as baskets, and a tree grows from a table. "
                     "Choose another with --data, or have that site give --layout table."
                 )
-            return self._read(name, True, linked)
+            return self._read(name, True, linked, loaded.dataset.onehot)
 
-    def _read(self, name: str, table: bool, linked: bool) -> Loaded:
+    def _read(self, name: str, table: bool, linked: bool, matrix: bool = False) -> Loaded:
         data, cohort = self.names[name]
         source, reading = self._holdings[data].source, self._holdings[data].reading
         if not linked and reading.item_column and reading.basket_column:
@@ -175,7 +178,10 @@ class Holdings:
                     code_map=self._agreed.map or None,
                     forbid=self._forbid,
                 )
-                self._check_header(name, dataset)
+                # A matrix's items may well be called 1, 2, 3, and the reader has seen to those.
+                if isinstance(dataset, Table) and not (cohort or matrix):
+                    check_first_line(source, reading, dataset)
+                self.headers.check(name, dataset, self._forbid)
                 loaded = Loaded(dataset, _digest(source, dataset))
                 when = time.monotonic() + _QUERY_SECONDS
                 if stamp[0] != _stamp(source):
@@ -188,18 +194,6 @@ class Holdings:
         if linked:
             return loaded
         return Loaded(dataclasses.replace(loaded.dataset, ids=None), loaded.digest)
-
-    def _check_header(self, name: str, dataset: Dataset) -> None:
-        """Column names leave the site, so an export that lost its header would give a row away."""
-        if isinstance(dataset, Table) and dataset.columns:
-            new = set(map(fold, dataset.columns))
-            old = self._headers.get(name, new)
-            if len(old) == len(new) and old.isdisjoint(new):
-                raise InputError(
-                    f"Every column of {name} has a new name, so its first line may be a record. "
-                    "Put the header back; or, if the names are right, restart the site."
-                )
-            self._headers[name] = new
 
 
 def _stamp(source: str | None) -> list[tuple[int, ...]]:

@@ -49,6 +49,15 @@ def unseal(key: X25519PrivateKey, purpose: str, box: bytes) -> bytes:
         raise PeerError(f"A sealed {purpose} was altered, or is meant for another key.") from None
 
 
+def pad(data: bytes, block: int) -> bytes:
+    """In whole blocks, so that its ciphertext does not show a label's length."""
+    return data + b"\x80" + bytes(-(len(data) + 1) % block)
+
+
+def unpad(data: bytes) -> bytes:
+    return data.rstrip(b"\0")[:-1]
+
+
 class Member(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
     """What everyone may know of a member."""
 

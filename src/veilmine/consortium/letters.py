@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey
 from msgspec import Meta, Struct
 
-from veilmine.consortium.identity import Identity, Key, Member, Name, seal, unseal
+from veilmine.consortium.identity import Identity, Key, Member, Name, pad, seal, unpad, unseal
 from veilmine.consortium.roster import Consortium
 from veilmine.errors import InputError, PeerError, RefusedError
 from veilmine.net.messages import Message, decode, encode
@@ -148,12 +148,11 @@ def _wrap(consortium: Consortium, me: Identity, to: bytes, message: Request | Re
     if len(body) > _LETTER_LIMIT - 2 * _BLOCK:
         raise RefusedError("The column names are too many to send. Offer fewer columns.")
     signature = me.sign("letter", consortium.fingerprint.encode() + to + body)
-    plain = encode(_Signed(me.name, body, signature)) + b"\x80"
-    return seal(to, "letter", plain + bytes(-len(plain) % _BLOCK))
+    return seal(to, "letter", pad(encode(_Signed(me.name, body, signature)), _BLOCK))
 
 
 def _unwrap(consortium: Consortium, mine: bytes, plain: bytes) -> tuple[Member, bytes]:
-    signed: _Signed = decode(plain.rstrip(b"\0")[:-1], _Signed, "A member")
+    signed: _Signed = decode(unpad(plain), _Signed, "A member")
     try:
         signer = consortium.asker(signed.signer)
     except InputError:

@@ -5,14 +5,13 @@ import random
 from typing import NoReturn
 
 import msgspec
-from filelock import FileLock, Timeout
 
 from veilmine.consortium import relay
 from veilmine.consortium.desk import Desk
 from veilmine.consortium.docket import Docket
 from veilmine.consortium.relay import Join, Letter, Presence
 from veilmine.consortium.seat import Seat, Settings
-from veilmine.errors import InputError, PartyError, RefusedError, VeilmineError
+from veilmine.errors import PartyError, RefusedError, VeilmineError
 from veilmine.net.endpoints import dial, log
 from veilmine.net.loops import first, on_thread
 from veilmine.net.streams import Outbox
@@ -26,11 +25,7 @@ async def serve_site(settings: Settings) -> NoReturn:
     seat = Seat(settings)
     for asker in seat.policy.askers:
         seat.consortium.asker(asker)
-    try:
-        only_one = FileLock(seat.state.folder / "serving", timeout=0).acquire()
-    except Timeout:
-        raise InputError(f"Site {seat.name} is running already. Stop that one first.") from None
-    with only_one:
+    with seat.state.serve_alone(f"Site {seat.name}"):
         await on_thread(seat.holdings.check)
         seat.records.log.entries()
         if settings.runs is not None:
@@ -41,7 +36,8 @@ async def serve_site(settings: Settings) -> NoReturn:
             await first(
                 _stay_online(seat, known), relay.amended(settings.consortium, seat.consortium)
             )
-            seat, known = Seat(settings), True
+            headers, seat, known = seat.holdings.headers, Seat(settings), True
+            seat.holdings.headers = headers
 
 
 def _log_terms(seat: Seat) -> None:

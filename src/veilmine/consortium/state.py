@@ -1,8 +1,10 @@
 """The folder NAME.state, beside a member's key, which holds its log, budget and results."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from veilmine.consortium.stored import StrPath
 from veilmine.errors import InputError
@@ -19,3 +21,13 @@ class State:
             ) from None
         self.lock = FileLock(self.folder / "lock")
         """Held for every change, since the operator's commands run beside the site."""
+
+    @contextmanager
+    def serve_alone(self, who: str) -> Iterator[None]:
+        """Two copies of a service would each undo what the other wrote."""
+        try:
+            held = FileLock(self.folder / "serving", timeout=0).acquire()
+        except Timeout:
+            raise InputError(f"{who} is running already. Stop that one first.") from None
+        with held:
+            yield
