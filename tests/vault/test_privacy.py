@@ -289,3 +289,27 @@ def test_declining_or_replacing_ends_a_job(world, clinics):
     for job, why in ((declined, "west declined"), (outdated, "north has since replaced")):
         with pytest.raises(RefusedError, match=why):
             south.grant(south.job(job))
+
+
+def test_a_job_declined_while_it_waits_its_turn_never_reaches_the_box(world):
+    job = world.granted(**CLINIC_JOB)
+    assert world.coordinator.ready() == [job]
+    world.owners["west"].decline(job)
+    world.coordinator.run(job, world.ask_box)
+    assert world.calls == []
+
+
+def test_a_table_deleted_during_the_mining_leaves_no_tree(world):
+    def box(call):
+        if isinstance(call, calls.Annotate):
+            world.owners["west"].delete("main")
+        return world.ask_box(call)
+
+    job = world.granted(**CLINIC_JOB)
+    world.coordinator.run(job, box)
+    assert "west has since replaced or deleted" in str(world.owners["north"].job(job).failure)
+
+
+def test_tables_with_ids_are_never_mined_apart(world):
+    with pytest.raises(RefusedError, match="several times"):
+        world.propose(linked=False, target="outcome")

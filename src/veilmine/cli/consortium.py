@@ -37,7 +37,7 @@ _Box = Annotated[Path | None, _option("The .pub file of the vault's box.")]
 _Wait = Annotated[float, typer.Option(help="How long to wait for the hub.", metavar="SECONDS")]
 _Unneeded = Annotated[Path | None, typer.Option(hidden=True)]
 """Every command takes --consortium, so that one pair of options serves for all."""
-_DEFAULT_FILE = Path("consortium.toml")
+DEFAULT_FILE = Path("consortium.toml")
 
 
 @app.command()
@@ -65,7 +65,7 @@ def init(
     vault_url: _VaultUrl = None,
     coordinator: _Coordinator = None,
     box: _Box = None,
-    consortium: ConsortiumFile = _DEFAULT_FILE,
+    consortium: ConsortiumFile = DEFAULT_FILE,
     **limits: Any,
 ) -> None:
     """Write the consortium file: the members, and what they allow.
@@ -96,7 +96,7 @@ def amend(
     vault_url: _VaultUrl = None,
     coordinator: _Coordinator = None,
     box: _Box = None,
-    consortium: ConsortiumFile = _DEFAULT_FILE,
+    consortium: ConsortiumFile = DEFAULT_FILE,
     **limits: Any,
 ) -> None:
     """Add, remove or re-key members, or change what they allow.
@@ -123,7 +123,7 @@ def _write(amending: bool, consortium: Path, limits: dict[str, Any], **changes: 
 @app.command()
 def hub(
     key: KeyFile,
-    consortium: ConsortiumFile = _DEFAULT_FILE,
+    consortium: ConsortiumFile = DEFAULT_FILE,
     listen: Annotated[str | None, _option("By default, the URL's port.", "HOST:PORT")] = None,
 ) -> None:
     """Run the hub, which relays and helps. Its operator must not run a site."""
@@ -139,7 +139,7 @@ def site(
     file: Annotated[str | None, typer.Argument(metavar="[FILE]", help="The site's data.")] = None,
     *,
     key: KeyFile,
-    consortium: ConsortiumFile = _DEFAULT_FILE,
+    consortium: ConsortiumFile = DEFAULT_FILE,
     data: Annotated[list[str] | None, _option("Another data set.", "NAME=FILE")] = None,
     config: Annotated[Path | None, _option("Data sets, each with its own options.")] = None,
     forbid: _Forbid = None,
@@ -173,7 +173,7 @@ def site(
 
 
 @app.command()
-def status(key: KeyFile, consortium: ConsortiumFile = _DEFAULT_FILE, wait: _Wait = 5) -> None:
+def status(key: KeyFile, consortium: ConsortiumFile = DEFAULT_FILE, wait: _Wait = 5) -> None:
     """Show who is online, the data sets and columns that all offer, and what they allow."""
     from veilmine.consortium import connect, words
 
@@ -186,7 +186,7 @@ def jobs(
     job: Annotated[str | None, typer.Argument(metavar="[JOB]", help="A job to fetch.")] = None,
     *,
     key: KeyFile,
-    consortium: ConsortiumFile = _DEFAULT_FILE,
+    consortium: ConsortiumFile = DEFAULT_FILE,
     cancel: Annotated[bool, typer.Option("--cancel", help="Cancel JOB everywhere.")] = False,
     wait: _Wait = 5,
     format: output.Format = "text",

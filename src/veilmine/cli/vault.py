@@ -1,4 +1,4 @@
-"""The vault's commands: its two services, and what an owner does."""
+"""The commands of a vault's owners."""
 
 import sys
 from collections.abc import Callable, Iterable
@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 
-from veilmine.cli import output
-from veilmine.cli.consortium import ConsortiumFile, KeyFile
+from veilmine.cli import output, vault_services
+from veilmine.cli.consortium import DEFAULT_FILE, ConsortiumFile, KeyFile
 from veilmine.cli.output import Format, Outputs
 from veilmine.cli.parameters import with_options
 from veilmine.options import Reading, TreeJob, build
@@ -19,17 +19,11 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 app = typer.Typer()
 vault = typer.Typer(no_args_is_help=True)
+vault.add_typer(vault_services.app)
 app.add_typer(
     vault, name="vault", help="Upload sealed tables once, and grow trees in a cloud later."
 )
 
-_FILE = Path("consortium.toml")
-_Stores = Annotated[
-    list[str],
-    typer.Option(
-        "--store", metavar="PLACE", help="A folder or s3://BUCKET/PREFIX. Give two or more."
-    ),
-]
 _Name = Annotated[
     str, typer.Option("--name", metavar="NAME", help="The table's name, which everyone can see.")
 ]
@@ -63,58 +57,6 @@ def _tell(*lines: str) -> None:
     print(*map(visible, lines), sep="\n", file=sys.stderr)
 
 
-@vault.command()
-def keygen(name: Annotated[str, typer.Argument(help="The box's name.")]) -> None:
-    """Make the box's keys, which include a 3072-bit Paillier key.
-
-    Owners and the coordinator use plain `veilmine keygen`.
-    """
-    from veilmine.consortium.identity import save_identity
-    from veilmine.vault.box import box_identity
-
-    secret, public = save_identity(box_identity(name))
-    print(f"Wrote {secret}, for the box alone, and {public}, for `veilmine init --box`.")
-
-
-@vault.command()
-def serve(
-    key: KeyFile,
-    stores: _Stores,
-    consortium: ConsortiumFile = _FILE,
-    listen: Annotated[
-        str | None, typer.Option(metavar="HOST:PORT", help="By default, the vault URL's port.")
-    ] = None,
-    dask: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="Count on this Dask cluster.")
-    ] = None,
-) -> None:
-    """Run the coordinator.
-
-    Example: veilmine vault serve --key cloud.key --store /disk/vault --store s3://bucket/vault
-    """
-    from veilmine.net.loops import run_service
-    from veilmine.vault import service
-
-    run_service(service.serve(service.Party(consortium, key, "coordinator"), stores, listen, dask))
-
-
-@vault.command()
-def box(key: KeyFile, consortium: ConsortiumFile = _FILE) -> None:
-    """Run the Black Box. It dials the coordinator, and is needed only while a job is mined."""
-    from veilmine.net.loops import run_service
-    from veilmine.vault import service
-
-    run_service(service.serve_box(service.Party(consortium, key, "box")))
-
-
-@vault.command()
-def repair(key: KeyFile, stores: _Stores, consortium: ConsortiumFile = _FILE) -> None:
-    """Check every stored piece, and restore lost or altered copies. For the coordinator."""
-    from veilmine.vault import service
-
-    _say(service.repair(service.Party(consortium, key, "coordinator"), stores) or ["No tables."])
-
-
 def _add_upload(command: str, description: str) -> None:
     @vault.command(command, help=description)
     @with_options(
@@ -124,7 +66,7 @@ def _add_upload(command: str, description: str) -> None:
         file: Annotated[str, typer.Argument(metavar="FILE", help="A table.")],
         *,
         key: KeyFile,
-        consortium: ConsortiumFile = _FILE,
+        consortium: ConsortiumFile = DEFAULT_FILE,
         name: _Name = "main",
         **options: Any,
     ) -> None:
@@ -142,7 +84,7 @@ _add_upload("replace", "Put a new table in place of one. Jobs that wait on the o
 
 
 @vault.command("list")
-def tables(key: KeyFile, consortium: ConsortiumFile = _FILE) -> None:
+def tables(key: KeyFile, consortium: ConsortiumFile = DEFAULT_FILE) -> None:
     """List your tables, and the names of the other owners'."""
     from veilmine.vault import words
 
@@ -153,7 +95,7 @@ def tables(key: KeyFile, consortium: ConsortiumFile = _FILE) -> None:
 def search(
     conditions: Annotated[list[str], typer.Argument(metavar="COLUMN=VALUE...")],
     key: KeyFile,
-    consortium: ConsortiumFile = _FILE,
+    consortium: ConsortiumFile = DEFAULT_FILE,
     name: _Name = "main",
     saved: _Saved = None,
 ) -> None:
@@ -170,7 +112,10 @@ def search(
 
 @vault.command()
 def download(
-    key: KeyFile, consortium: ConsortiumFile = _FILE, name: _Name = "main", saved: _Saved = None
+    key: KeyFile,
+    consortium: ConsortiumFile = DEFAULT_FILE,
+    name: _Name = "main",
+    saved: _Saved = None,
 ) -> None:
     """Print your own table as CSV."""
     search([], key, consortium, name, saved)
@@ -180,7 +125,7 @@ def download(
 def delete(
     name: Annotated[str, typer.Argument(help="The table's name.")],
     key: KeyFile,
-    consortium: ConsortiumFile = _FILE,
+    consortium: ConsortiumFile = DEFAULT_FILE,
 ) -> None:
     """Remove one of your tables from every store. Jobs that wait on it end."""
     _as_owner(consortium, key, lambda owner: owner.delete(name))
@@ -201,7 +146,7 @@ def propose(
     ] = None,
     *,
     key: KeyFile,
-    consortium: ConsortiumFile = _FILE,
+    consortium: ConsortiumFile = DEFAULT_FILE,
     days: _Days = _GRANT_DAYS,
     **options: Any,
 ) -> None:
@@ -220,7 +165,7 @@ def propose(
 
 
 @vault.command()
-def jobs(key: KeyFile, consortium: ConsortiumFile = _FILE) -> None:
+def jobs(key: KeyFile, consortium: ConsortiumFile = DEFAULT_FILE) -> None:
     """List the jobs that you are a member of."""
     from veilmine.vault import words
 
@@ -228,7 +173,7 @@ def jobs(key: KeyFile, consortium: ConsortiumFile = _FILE) -> None:
 
 
 @vault.command()
-def show(job: _Job, key: KeyFile, consortium: ConsortiumFile = _FILE) -> None:
+def show(job: _Job, key: KeyFile, consortium: ConsortiumFile = DEFAULT_FILE) -> None:
     """Read a job in plain words, before you grant it."""
     from veilmine.vault import words
 
@@ -237,7 +182,7 @@ def show(job: _Job, key: KeyFile, consortium: ConsortiumFile = _FILE) -> None:
 
 @vault.command()
 def grant(
-    job: _Job, key: KeyFile, consortium: ConsortiumFile = _FILE, days: _Days = _GRANT_DAYS
+    job: _Job, key: KeyFile, consortium: ConsortiumFile = DEFAULT_FILE, days: _Days = _GRANT_DAYS
 ) -> None:
     """Allow one job on your table. It takes one run of your budget."""
     from veilmine.vault import words
@@ -250,14 +195,16 @@ def grant(
 
 
 @vault.command()
-def decline(job: _Job, key: KeyFile, consortium: ConsortiumFile = _FILE) -> None:
+def decline(job: _Job, key: KeyFile, consortium: ConsortiumFile = DEFAULT_FILE) -> None:
     """End a job that is not yet mined, even one that you have granted."""
     _as_owner(consortium, key, lambda owner: owner.decline(job))
     _say([f"Declined job {job}."])
 
 
 @vault.command()
-def release(job: _Job, key: KeyFile, consortium: ConsortiumFile = _FILE, wait: _Wait = 60) -> None:
+def release(
+    job: _Job, key: KeyFile, consortium: ConsortiumFile = DEFAULT_FILE, wait: _Wait = 60
+) -> None:
     """Give the other members your share of the tree's key, and read nothing yet."""
     from veilmine.vault import commands, words
 
@@ -272,7 +219,7 @@ def release(job: _Job, key: KeyFile, consortium: ConsortiumFile = _FILE, wait: _
 def open_tree(
     job: _Job,
     key: KeyFile,
-    consortium: ConsortiumFile = _FILE,
+    consortium: ConsortiumFile = DEFAULT_FILE,
     wait: _Wait = 60,
     format: Format = "text",
     outputs: Outputs = None,
@@ -292,7 +239,7 @@ def open_tree(
 def check(
     tree: Annotated[Path, typer.Argument(metavar="TREE.json", help="An opened tree.")],
     key: KeyFile,
-    consortium: ConsortiumFile = _FILE,
+    consortium: ConsortiumFile = DEFAULT_FILE,
     name: _Name = "main",
 ) -> None:
     """Run the paper's one-leaf check on your own rows. Nothing is shared."""

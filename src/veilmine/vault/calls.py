@@ -1,7 +1,7 @@
 """All that the box can be asked, and its answers. A job is these calls in this order."""
 
-from veilmine.errors import InputError, PartyError, RefusedError, VeilmineError
-from veilmine.net.endpoints import printable
+from veilmine.consortium.relay import error_of
+from veilmine.errors import VeilmineError
 from veilmine.net.messages import Message
 from veilmine.vault.forms import Signed
 from veilmine.vault.seal import Codes
@@ -100,8 +100,7 @@ class Words(Message, frozen=True):
     status: int = 0
 
     def error(self) -> VeilmineError:
-        kind = {2: InputError, 3: RefusedError}.get(self.status, PartyError)
-        return kind(printable(" ".join(self.lines)))
+        return error_of(self.status, " ".join(self.lines))
 
 
 class Stopped(Message, frozen=True):

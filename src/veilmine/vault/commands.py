@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from veilmine.consortium.analyst import filled
+from veilmine.consortium.headers import check_first_line
 from veilmine.data.cells import categories, cell_key
 from veilmine.data.dataset import Table
 from veilmine.data.readers import read
@@ -32,6 +33,7 @@ def upload(party: Party, file: str, name: str, reading: Reading, replace: bool, 
     table = cast(
         Table, read(file, reading, table=True, code_map=agreed.map or None, forbid=agreed.forbid)
     )
+    check_first_line(file, reading, table)  # the box's errors show members the columns' names
     tell(table.summary)
     if table.forbidden:
         tell(f"Not uploaded, as the consortium forbids them: {', '.join(sorted(table.forbidden))}")

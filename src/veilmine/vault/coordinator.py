@@ -184,6 +184,8 @@ class Coordinator:
     def run(self, job: str, box: AskBox, progress: Callable[[str], None] = silent) -> None:
         """Phases 3 and 4. After a `PartyError` the job stays ready, and may be tried again."""
         record, stores = self._jobs[job], self.catalogue.stores
+        if self._stage(record)[0] != "mining":  # it may have ended while others were mined
+            return None
         sources = record.terms.sources
         uploads = [signed for signed in map(self.catalogue.find, sources) if signed]
         given = [record.grants[source.owner] for source in sources]
@@ -196,7 +198,7 @@ class Coordinator:
                 raise
             return self._end(job, str(error))
         with self._lock:
-            if not self._jobs[job].ended:  # a member may have declined meanwhile
+            if self._stage(self._jobs[job])[0] == "mining":  # or meanwhile
                 self._jobs[job] = replace(self._jobs[job], tree=pack(tree))
                 self._log("vault job mined", job=job)
         box(Close())

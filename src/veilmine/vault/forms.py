@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Mapping
 from typing import Any
 
-from veilmine.consortium.identity import Identity, Member
+from veilmine.consortium.identity import Identity, Member, pad, unpad
 from veilmine.crypto import elgamal
 from veilmine.crypto.stream import derive
 from veilmine.errors import InputError, PeerError, RefusedError
@@ -30,13 +30,11 @@ def unpack(data: bytes, expected: type[M] | Any, source: str) -> M:
 
 
 def padded(form: Message) -> bytes:
-    """A form in whole blocks, so that its ciphertext does not show a label's length."""
-    data = pack(form) + b"\x80"
-    return data + bytes(-len(data) % _BLOCK)
+    return pad(pack(form), _BLOCK)
 
 
 def unpadded(data: bytes, expected: type[M] | Any, source: str) -> M:
-    return unpack(data.rstrip(b"\0")[:-1], expected, source)
+    return unpack(unpad(data), expected, source)
 
 
 class Signed(Message, frozen=True):

@@ -160,6 +160,8 @@ def check_policy(signed: Signed, job: TreeJob, agreement: Agreement, judge: str)
     check_supported(job)
     if job.protocol != "vault":
         raise RefusedError(f"The vault cannot run a job for --protocol {job.protocol}.")
+    if not job.linked and any(source.linked for source in signed.claimed(Proposal).sources):
+        raise RefusedError("Tables with ids are merged, or one person could count several times.")
     check_asker(agreement.policy, signed.signer, judge)
     check_job(agreement.policy, job, judge)
 

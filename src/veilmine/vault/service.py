@@ -8,13 +8,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-from filelock import FileLock, Timeout
-
 from veilmine.consortium.audit import AuditLog
 from veilmine.consortium.budget import Budget
 from veilmine.consortium.roster import Role, listen_address, load_membership
 from veilmine.consortium.state import State
-from veilmine.errors import InputError, PartyError, PeerError, RefusedError, VeilmineError
+from veilmine.errors import PartyError, PeerError, RefusedError, VeilmineError
 from veilmine.net import loops
 from veilmine.net.endpoints import dial, listen
 from veilmine.net.messages import MESSAGE_LIMIT, Message, encode
@@ -46,14 +44,6 @@ class Party:
         self.endpoint = roster.endpoint("coordinator", MESSAGE_LIMIT)
         self.state = State(key)
         self.log = AuditLog(self.state, self.me).append
-        self._serving = FileLock(self.state.folder / "serving.lock", thread_local=False)
-
-    def serve_alone(self) -> None:
-        """Two copies of a service would each undo what the other wrote."""
-        try:
-            self._serving.acquire(blocking=False)
-        except Timeout:
-            raise InputError(f"{self.me.name} is running already. Stop it first.") from None
 
 
 def _blocking(wire: Wire, expected: Any) -> Callable[[Message], Any]:
@@ -136,7 +126,6 @@ class _Server:
 
 
 async def serve(party: Party, stores: Sequence[str], where: str | None, dask: str | None) -> None:
-    party.serve_alone()
     workers = partial(on_dask, dask) if dask else in_process
     agreement, endpoint = party.agreement, party.endpoint
     coordinator = Coordinator(
@@ -152,7 +141,6 @@ async def serve(party: Party, stores: Sequence[str], where: str | None, dask: st
 
 
 async def serve_box(party: Party) -> None:
-    party.serve_alone()
     box, last = Box(party.me, party.agreement, party.state.folder, party.log), ""
     while True:
         try:
