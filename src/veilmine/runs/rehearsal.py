@@ -72,7 +72,7 @@ def _one_blas_thread() -> AbstractContextManager[object]:
 
 def _pooled(datasets: Mapping[str, Dataset], job: AnyJob, survey: Survey) -> Result:
     """The same miners on all the records in the clear. This defines the right answer."""
-    columns = agree_columns({name: Schema.of(each) for name, each in datasets.items()}, job)
+    columns = agree_columns({name: Schema.of(each, job) for name, each in datasets.items()}, job)
     sites = list(datasets.values())
     if job.linked:
         records = own_records([merge(dict(datasets), job.merge, job.min_rows)], columns, sites)

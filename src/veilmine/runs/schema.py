@@ -17,20 +17,19 @@ class Schema(Message, frozen=True):
 
     columns: list[str] | None
     """None for baskets."""
-    has_ids: bool
+    lacks_ids: bool
+    """Only ever for a linked job."""
 
     @staticmethod
-    def of(dataset: Dataset) -> "Schema":
-        return Schema(
-            dataset.columns if isinstance(dataset, Table) else None,
-            dataset.ids is not None or not dataset.rows,
-        )
+    def of(dataset: Dataset, job: AnyJob) -> "Schema":
+        columns = dataset.columns if isinstance(dataset, Table) else None
+        return Schema(columns, job.linked and dataset.ids is None and dataset.rows > 0)
 
 
 def agree_columns(schemas: Mapping[str, Schema], job: AnyJob) -> list[str] | None:
     """The job's columns, in the first site's order and then the next's; or None for baskets."""
     for site, schema in schemas.items():
-        if job.linked and not schema.has_ids:
+        if schema.lacks_ids:
             raise InputError(f"Site {site} has no id column to match records by. Give --id-column.")
     tables = {site: schema.columns for site, schema in schemas.items() if schema.columns}
     baskets = [site for site, schema in schemas.items() if schema.columns is None]

@@ -34,7 +34,7 @@ def run_site(
     channel = session.channel
     if job.protocol == "pooled" or job.protocol == "vault":
         raise RefusedError(f"Sites do not run --protocol {job.protocol} among themselves.")
-    schemas = dict(zip(channel.sites, session.exchange(Schema.of(dataset)), strict=True))
+    schemas = dict(zip(channel.sites, session.exchange(Schema.of(dataset, job)), strict=True))
     columns = agree_columns(schemas, job)
     engine = Engine(session)
     protocol: Protocol = Shares(engine)

@@ -17,7 +17,7 @@ from veilmine.protocols.shares.party import Party, Steps, entry_point
 
 _COMPARISONS = 2**19
 _LOGARITHMS = 2**16
-"""A chunk has about this many, which bounds memory. Smaller ones make threads fight over the GIL."""
+"""A chunk has about this many, to bound memory. Small ones make threads fight over the GIL."""
 
 
 @entry_point
