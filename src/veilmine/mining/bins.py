@@ -51,7 +51,7 @@ def find_bins(survey: Survey, census: TableCensus, columns: Sequence[int], most:
         pass
     chosen = _well_filled(survey, grid, grid.candidates(most))
     discrete = ~survey.enough(grid.light.take(grid.ends))
-    edges = [grid.cells["top"][_thinned(cells, most - 1)] for cells in chosen]
+    edges = [grid.cells["top"].take(_thinned(cells, most - 1)) for cells in chosen]
     return list(map(Bins, edges, discrete.tolist()))
 
 

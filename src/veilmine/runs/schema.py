@@ -17,19 +17,18 @@ class Schema(Message, frozen=True):
 
     columns: list[str] | None
     """None for baskets."""
-    lacks_ids: bool
-    """Only ever for a linked job."""
+    can_link: bool
 
     @staticmethod
     def of(dataset: Dataset, job: AnyJob) -> "Schema":
         columns = dataset.columns if isinstance(dataset, Table) else None
-        return Schema(columns, job.linked and dataset.ids is None and dataset.rows > 0)
+        return Schema(columns, job.linked and (dataset.ids is not None or not dataset.rows))
 
 
 def agree_columns(schemas: Mapping[str, Schema], job: AnyJob) -> list[str] | None:
     """The job's columns, in the first site's order and then the next's; or None for baskets."""
     for site, schema in schemas.items():
-        if schema.lacks_ids:
+        if job.linked and not schema.can_link:
             raise InputError(f"Site {site} has no id column to match records by. Give --id-column.")
     tables = {site: schema.columns for site, schema in schemas.items() if schema.columns}
     baskets = [site for site, schema in schemas.items() if schema.columns is None]

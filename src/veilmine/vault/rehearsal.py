@@ -45,7 +45,7 @@ def rehearse(
     if len(datasets) > SITE_LIMIT:
         raise InputError(f"The vault takes up to {SITE_LIMIT} owners, not {len(datasets)}.")
     # The box would find these faults too, but only after every table was sealed.
-    agree_columns({name: Schema.of(each) for name, each in datasets.items()}, job)
+    agree_columns({name: Schema.of(each, job) for name, each in datasets.items()}, job)
     tables = {
         name: each if job.linked else dataclasses.replace(each, ids=None)
         for name, each in datasets.items()
