@@ -80,7 +80,7 @@ class _Grid:
         cells = self.cells
         new = np.flatnonzero(cells["new"])
         digits, exponent = cells["digits"][new] + 1, cells["exponent"][new]
-        power = _POWERS[abs(exponent)]  # exact, so each top is the float nearest its decimal
+        power = _POWERS[np.abs(exponent).astype(int)]  # exact, so each top is rounded only once
         top = np.where(exponent < 0, digits / power, digits * power)
         top[digits > _FINEST] = np.inf
         points = np.stack([np.nextafter(top, -np.inf), top], axis=1).reshape(-1)
