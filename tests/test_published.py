@@ -28,6 +28,15 @@ def test_numbers_of_itemsets(public_data, name, answers):
         assert found.run.rounds <= 6 * (len(found.found.levels) + 1)
 
 
+@pytest.mark.parametrize(
+    ("name", "least", "closed", "maximal"), [("chess", 2557, 5083, 226), ("retail", 89, 7572, 3452)]
+)
+def test_closed_and_maximal_are_as_many_as_pyfim_finds(public_data, name, least, closed, maximal):
+    sites = [public_data / f"baskets/{name}.dat"]
+    assert len(veilmine.frequent_itemsets(sites, min_count=least, closed=True)) == closed
+    assert len(veilmine.frequent_itemsets(sites, min_count=least, maximal=True)) == maximal
+
+
 @pytest.mark.parametrize(("name", "least"), [("retail", 1000), ("T10I4D100K", 500)])
 def test_listings(public_data, name, least):
     text = (public_data / f"published/{name}_min{least}_itemsets.txt").read_text()

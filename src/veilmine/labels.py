@@ -3,8 +3,13 @@
 from typing import AnyStr
 from unicodedata import normalize
 
-MISSING = frozenset({"", "?", "na", "n/a", "nan", "null"})
+_SPREADSHEET_ERRORS = "#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"
+MISSING = frozenset({"", "?", "na", "n/a", "nan", "null", *_SPREADSHEET_ERRORS})
 """Folded table cells that hold no value. In baskets these are ordinary items."""
+LOOKALIKES = {chr(0xFEE0 + code): chr(code) for code in range(0x21, 0x7F)}
+"""Full-width letters and digits, and no-break spaces. NFKC would also make 10² meet 102."""
+LOOKALIKES |= dict.fromkeys("\u00a0\u2007\u202f\u3000", " ")
+_PLAINLY = str.maketrans(LOOKALIKES)
 
 
 def tidy(text: str) -> str:
@@ -14,7 +19,9 @@ def tidy(text: str) -> str:
 
 def fold(text: str) -> str:
     """The key by which labels and column names are matched and sorted."""
-    return normalize("NFC", tidy(text).casefold())
+    if text.isascii():
+        return text.strip().lower()
+    return normalize("NFC", tidy(text).translate(_PLAINLY).casefold())
 
 
 def commonest(spellings: list[AnyStr]) -> AnyStr:

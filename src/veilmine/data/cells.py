@@ -29,6 +29,12 @@ def cell_key(text: str) -> str | None:
     return number_text(float(key)) if _is_number(key) else key
 
 
+def is_missing(column: pl.Series) -> pl.Series:
+    return (
+        column.cast(pl.String).str.strip_chars().str.to_lowercase().is_in(MISSING).fill_null(True)
+    )
+
+
 def numbers(column: pl.Series) -> Array:
     """The cells as floats, with NaN for each that is not a finite number."""
     if not column.dtype.is_numeric():

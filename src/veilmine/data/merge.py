@@ -7,11 +7,11 @@ import numpy as np
 import polars as pl
 
 from veilmine.arrays import Array
-from veilmine.data.cells import NUMBER, numbers, relabel
+from veilmine.data.cells import NUMBER, is_missing, numbers, relabel
 from veilmine.data.dataset import BasketBlock, Baskets, Dataset, Table
 from veilmine.data.parts import Held
 from veilmine.errors import InputError, did_you_mean
-from veilmine.labels import MISSING, fold
+from veilmine.labels import fold
 
 _ARITHMETIC = {"sum": np.add, "product": np.multiply, "min": np.minimum, "max": np.maximum}
 
@@ -98,7 +98,7 @@ def present(cells: pl.Series) -> pl.Series:
         return cells.fill_nan(None) if cells.dtype.is_float() else cells
     cells = cells.cast(pl.String)
     distinct = cells.drop_nulls().unique()
-    missing = distinct.filter(distinct.str.strip_chars().str.to_lowercase().is_in(MISSING))
+    missing = distinct.filter(is_missing(distinct))
     return cells.set(cells.is_in(missing.implode()), None) if len(missing) else cells
 
 

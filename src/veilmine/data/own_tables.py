@@ -12,12 +12,12 @@ import polars as pl
 from veilmine.arrays import Array
 from veilmine.crypto.tags import tags
 from veilmine.data.bitmaps import BitmapCounter, Purchases
-from veilmine.data.cells import categories, numbers
+from veilmine.data.cells import categories, is_missing, numbers
 from veilmine.data.census import Coding, ItemCounter, Labels, TableRecords, TreeCounter
 from veilmine.data.dataset import Table
 from veilmine.data.histograms import CodedRows, HistogramCounter
 from veilmine.data.parts import Chained, Parts
-from veilmine.labels import MISSING, fold
+from veilmine.labels import fold
 
 T = TypeVar("T")
 
@@ -130,8 +130,7 @@ def cell_kinds(column: pl.Series) -> Array:
     values = numbers(column)
     kinds = (values == np.rint(values)).view(np.uint8) + 1
     if len(others := np.flatnonzero(np.isnan(values))):
-        texts = column.gather(others).cast(pl.String).str.strip_chars().str.to_lowercase()
-        kinds[others] = 3 * texts.is_in(MISSING).fill_null(True).to_numpy()
+        kinds[others] = 3 * is_missing(column.gather(others)).to_numpy()
     return kinds
 
 

@@ -62,6 +62,10 @@ def test_a_file_reads_the_same_however_it_was_saved(write, saved):
         TABLE.replace("1200.75", '"1,200.75"'),
         "age;bmi;city\n34;22,5;Zürich\n51;N/A;New York\n47;1.200,75;Paris\n",
         "age;bmi;city\n34;22,5;Zürich\n51;?;New York\n47;1\u00a0200,75;Paris\n",
+        TABLE.replace("51,", "51,#DIV/0!"),
+        TABLE.replace("51,", "51,#N/A"),
+        TABLE.replace("22.5", "２２．５").replace("34", "３４"),
+        TABLE.replace("New York", "New\u00a0York").replace("Paris", "Ｐａｒｉｓ"),
         ",age,bmi,city\n0,34,22.5,Zürich\n1,51.0,,New York\n2,47,1200.75,Paris\n",
     ],
 )
@@ -69,6 +73,16 @@ def test_titles_totals_and_ways_to_write_numbers(write, text):
     dataset = opened(write(text), table=True)
     assert cells(dataset) == CELLS
     assert "2 of 3 columns numeric (age, bmi)" in dataset.summary
+
+
+def test_text_among_numbers_is_pointed_out(write):
+    dataset = opened(write("bmi,day\n22.5,2024-01-01\n?,2024-01-02\nca. 9,\n3,\n"), table=True)
+    assert "; bmi has text among its numbers: 'ca. 9'; rows left out" in dataset.summary
+
+
+def test_labels_that_only_look_alike_meet(write):
+    found = baskets(opened(write("rye\u00a0bread,10²\nＲｙｅ bread\n102\n")))
+    assert found == [{"rye bread", "10²"}, {"rye bread"}, {"102"}]
 
 
 def test_negative_numbers_as_accountants_write_them(write):

@@ -5,12 +5,13 @@ from itertools import islice, product
 
 import polars as pl
 
+from veilmine.data.cells import is_missing
 from veilmine.data.readers.header import find_columns
 from veilmine.data.readers.numerals import Points, plain, with_numbers
 from veilmine.data.readers.rows import folded
 from veilmine.data.readers.source import first_line
 from veilmine.errors import InputError
-from veilmine.labels import MISSING, fold
+from veilmine.labels import fold
 from veilmine.options.reading import Reading
 
 _LITERAL = re.compile(r"(\b(?:date|timestamp)\s*)?'((?:[^']|'')*)'", re.IGNORECASE)
@@ -64,8 +65,7 @@ def with_iso_dates(frame: pl.DataFrame, form: str | None) -> pl.DataFrame:
 
 
 def _present(column: pl.Series) -> pl.Series:
-    text = column.cast(pl.String).str.strip_chars()
-    return text.set(text.str.to_lowercase().is_in(MISSING), None)
+    return column.cast(pl.String).str.strip_chars().set(is_missing(column), None)
 
 
 def _parsed(text: pl.Series, form: str | None) -> pl.Series:

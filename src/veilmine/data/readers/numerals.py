@@ -4,8 +4,9 @@ from typing import Literal
 
 import polars as pl
 
+from veilmine.data.cells import NUMBER, is_missing
 from veilmine.errors import InputError
-from veilmine.labels import MISSING
+from veilmine.labels import LOOKALIKES, MISSING
 
 Points = Literal["decimal", "usually", "doubtful"]
 """What the point in 1.234 is: always decimal in a workbook, and doubtful among semicolons."""
@@ -50,7 +51,7 @@ def with_numbers(
     texts = [c for c in columns.values() if c.dtype == pl.String and _starts_with_numbers(c)]
     if texts:
         easy = _cast(texts)
-        hard = [_signed(text.str.strip_chars()) for text in texts if text.name not in easy]
+        hard = [_signed(_narrow(text.str.strip_chars())) for text in texts if text.name not in easy]
         reals = [columns[name] for name, cast in easy.items() if cast.dtype.is_float()]
         typed = [c.head(_HEAD).cast(pl.String) for c in columns.values() if c.dtype.is_float()]
         mark = decimal or _decimal_mark(hard, reals + typed, points)
@@ -59,6 +60,18 @@ def with_numbers(
         hard = [_respelled(text, mark) for text in hard]
         columns |= easy | {text.name: text for text in hard} | _cast(hard)
     return pl.DataFrame(list(columns.values()))
+
+
+def strays(frame: pl.DataFrame) -> dict[str, str]:
+    """For each column of text that is mostly numbers, its first cell that is not one."""
+    found = {}
+    for column in frame:
+        if column.dtype == pl.String and _starts_with_numbers(column):
+            cells = column.filter(~is_missing(column))
+            words = cells.filter(~cells.str.contains(NUMBER))
+            if 0 < 2 * len(words) < len(cells):
+                found[column.name] = words[0]
+    return found
 
 
 def _starts_with_numbers(column: pl.Series) -> bool:
@@ -94,10 +107,12 @@ def _fits(text: pl.Series, numbers: pl.Series) -> bool:
     if numbers.null_count() == text.null_count():
         return True
     others = text.filter(numbers.is_null()).drop_nulls()
-    return all(
-        cells.unique().str.strip_chars().str.to_lowercase().is_in(MISSING).all()
-        for cells in (others.head(_HEAD), others)
-    )
+    return all(is_missing(cells.unique()).all() for cells in (others.head(_HEAD), others))
+
+
+def _narrow(text: pl.Series) -> pl.Series:
+    """With ordinary digits for full-width ones."""
+    return text.str.replace_many(LOOKALIKES) if text.str.contains("[０-９]").any() else text
 
 
 def _signed(text: pl.Series) -> pl.Series:
@@ -106,7 +121,7 @@ def _signed(text: pl.Series) -> pl.Series:
         return text
     signed = text.str.replace(r"^(?:−(.*)|\((.*)\)|(.*)-)$", "-${1}${2}${3}")
     known = signed.str.contains("|".join(_WRITTEN.values()))
-    return signed if (known | signed.str.to_lowercase().is_in(MISSING)).all() else text
+    return signed if (known | is_missing(signed)).all() else text
 
 
 def _decimal_mark(hard: list[pl.Series], reals: list[pl.Series], points: Points) -> str:

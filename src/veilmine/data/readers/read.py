@@ -165,6 +165,7 @@ def _summary(layout: Layout, tally: Tally, mapped: bool) -> str:
         listed = ", ".join(numeric[:8]) + ", ..." * (len(numeric) > 8)
         said.append(f"{len(numeric)} of {len(tally.numeric)} columns numeric")
         said[-1] += f" ({listed})" * bool(numeric)
+        said += [f"{n} has text among its numbers: {c[:40]!r}" for n, c in tally.strays.items()]
     reasons = ", ".join(f"{count:,} {why}" for why, count in tally.left_out.items() if count)
     said.append(f"rows left out: {reasons or 'none'}")
     if mapped:

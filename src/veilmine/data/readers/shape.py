@@ -14,7 +14,7 @@ from veilmine.data.readers.codes import Grouping
 from veilmine.data.readers.filters import passing, with_iso_dates
 from veilmine.data.readers.header import distinct_names, find_columns
 from veilmine.data.readers.layout import SEPARATORS, refuse_joined
-from veilmine.data.readers.numerals import Points, plain, with_numbers
+from veilmine.data.readers.numerals import Points, plain, strays, with_numbers
 from veilmine.data.readers.rows import blank, ends_with_totals, identities, refuse_repeats
 from veilmine.errors import InputError
 from veilmine.labels import fold
@@ -32,6 +32,8 @@ class Tally:
     missed: int = 0
     numeric: dict[str, bool] = field(default_factory=dict)
     """A table's columns, and whether each holds only numbers."""
+    strays: dict[str, str] = field(default_factory=dict)
+    """A cell of text from each column that is mostly numbers."""
     forbidden: frozenset[str] = frozenset()
 
     def __add__(self, other: "Tally") -> "Tally":
@@ -41,6 +43,7 @@ class Tally:
             self.codes + other.codes,
             self.missed + other.missed,
             {name: numeric and other.numeric[name] for name, numeric in self.numeric.items()},
+            other.strays | self.strays,
             self.forbidden | other.forbidden,
         )
 
@@ -145,6 +148,7 @@ class Shaper:
         frame = self.cells(frame, tally)
         tally.rows = rows.frame.height
         tally.numeric = {column.name: column.dtype.is_numeric() for column in frame}
+        tally.strays = strays(frame)
         return Shaped(frame, tally, ids)
 
     def cells(self, frame: pl.DataFrame, tally: Tally) -> pl.DataFrame:
