@@ -3,6 +3,7 @@ import subprocess
 import sys
 from contextlib import closing
 from datetime import date
+from decimal import Decimal
 
 import polars as pl
 import pytest
@@ -154,3 +155,25 @@ def test_public_counts(public_data):
     # Weka finds 44 single items with a count of 694.
     columns = cells(opened(public_data / "tables/supermarket.arff")).values()
     assert sum(c.count(key) >= 694 for c in columns for key in set(c) - {None}) == 44
+
+
+@pytest.mark.parametrize("decimal", [None, ","])
+def test_a_typed_number_is_never_read_as_thousands(tmp_path, decimal):
+    rows = [("v", "w"), (1.234, 1.234), ("2,5", 7)]
+    book = xlsxwriter.Workbook(tmp_path / "mixed.xlsx")
+    sheet = book.add_worksheet()
+    for at, row in enumerate(rows):
+        sheet.write_row(at, 0, row)
+    book.close()
+    records = ([{"v": n, "w": n}, {"v": "2,5", "w": 7}] for n in (1.234, Decimal("1.234")))
+    for source in tmp_path / "mixed.xlsx", *records:
+        found = cells(opened(source, table=True, decimal=decimal))
+        assert found == {"v": ["1.234", "2.5"], "w": ["1.234", "7"]}
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_parquet_files_with_whole_numbers_in_one_and_floats_in_another(tmp_path, order):
+    for year, ages in enumerate([[30], [40.5, None]][::order]):
+        pl.DataFrame({"age": ages}).write_parquet(tmp_path / f"year={year}/0.parquet", mkdir=True)
+    found = cells(opened(tmp_path, table=True))
+    assert (set(found["age"]), set(found["year"])) == ({"30", "40.5", None}, {"0", "1"})

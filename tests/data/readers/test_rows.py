@@ -73,7 +73,7 @@ def test_iso_and_typed_dates_need_no_format(days):
         ({"where": "age >"}, "not a SQL expression"),
         ({"where": "age + 1"}, "true or false"),
         ({"where": "code > 3"}, "cannot be applied"),
-        ({"rename": "years=age"}, "no column 'years'"),
+        ({"rename": "years=stay"}, "no column 'years'"),
         ({"rename": "weight=age"}, "Two columns"),
         ({"id_column": "patient"}, "line 3 and line 4"),
         ({"id_column": "code", "where": "age > 18"}, "'Code' is empty on line 6"),
@@ -172,3 +172,18 @@ def test_numeric_codes_need_their_column_named(write):
 def test_bad_maps(write, text, message):
     with pytest.raises(InputError, match=message):
         load_map(write(text))
+
+
+@pytest.mark.parametrize(("yes", "no"), [("TRUE", "FALSE"), ("True", "false"), ("yes", "No")])
+@pytest.mark.parametrize(
+    ("where", "rows"),
+    [("f = true", 2), ("f <> TRUE", 1), ("f IS FALSE", 1), ("f", 2)],
+)
+def test_truths_in_text(write, yes, no, where, rows):
+    path = write(f"f,y\n{yes},a\n{no},b\n{yes},a\n")
+    assert opened(path, table=True, where=where).rows == rows
+    assert opened(path, table=True, where=f"f = '{no}'").rows == 1
+
+
+def test_a_site_may_have_the_new_name_already(write):
+    assert opened(write("sex,y\nm,1\n"), table=True, rename=["gender=sex"]).columns == ["sex", "y"]

@@ -64,6 +64,7 @@ def test_a_file_reads_the_same_however_it_was_saved(write, saved):
         "age;bmi;city\n34;22,5;Zürich\n51;?;New York\n47;1\u00a0200,75;Paris\n",
         TABLE.replace("51,", "51,#DIV/0!"),
         TABLE.replace("51,", "51,#N/A"),
+        TABLE.replace("47,", "age,bmi,city\n47,"),
         TABLE.replace("22.5", "２２．５").replace("34", "３４"),
         TABLE.replace("New York", "New\u00a0York").replace("Paris", "Ｐａｒｉｓ"),
         ",age,bmi,city\n0,34,22.5,Zürich\n1,51.0,,New York\n2,47,1200.75,Paris\n",
@@ -99,6 +100,27 @@ def test_a_mark_that_could_be_either_must_be_stated(write, cell, point, comma):
         opened(path, table=True)
     assert cells(opened(path, table=True, decimal="."))["a"] == [point, "7"]
     assert cells(opened(path, table=True, decimal=","))["a"] == [comma, "7"]
+
+
+def test_a_column_with_both_decimal_marks(write):
+    assert cells(opened(write('v\n"2,5"\n3.5\n'), table=True))["v"] == ["2.5", "3.5"]
+    both = write('v\n1.234\n"2,5"\n3.5\n')
+    with pytest.raises(InputError, match="--decimal"):
+        opened(both, table=True)
+    assert cells(opened(both, table=True, decimal=","))["v"] == ["1.234", "2.5", "3.5"]
+
+
+def test_records_that_resemble_totals_or_a_header_are_kept(write):
+    knees = "op,died\nPartial,1\nTotal,0\nPartial,0\nTotal,1\n"
+    assert opened(write(knees), table=True).rows == 4
+    assert opened(pl.DataFrame({"tea": ["tea", "tea"], "jam": ["jam", "-"]}), table=True).rows == 2
+
+
+def test_baskets_that_either_separator_could_part(write):
+    path = write("rolls, white;butter\nrolls, white;jam;butter\nrolls, white\nmilk\n")
+    with pytest.raises(InputError, match="--separator semicolon"):
+        opened(path, layout="baskets")
+    assert baskets(opened(path, separator="semicolon"))[0] == {"rolls, white", "butter"}
 
 
 def test_another_column_settles_the_mark(write):

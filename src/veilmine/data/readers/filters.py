@@ -15,6 +15,9 @@ from veilmine.labels import fold
 from veilmine.options.reading import Reading
 
 _LITERAL = re.compile(r"(\b(?:date|timestamp)\s*)?'((?:[^']|'')*)'", re.IGNORECASE)
+_TRUTH = re.compile(r"\b(true|false)\b", re.IGNORECASE)
+_TRUTHS = dict.fromkeys(("true", "t", "yes", "y"), True)
+_TRUTHS |= dict.fromkeys(("false", "f", "no", "n"), False)
 _ISO = re.compile(r"\d{4}-\d\d-\d\d( \d\d:\d\d:\d\d)?")
 _ISO_FORMATS = ("%Y-%m-%d", "%F %T%.f", "%FT%T%.f", "%F %R")
 _OTHER_DATE = r"^(\d{1,2}[/. -](\d\d?|[A-Za-z]{3})[/. -]\d{4}|\d{1,4}/\d\d?/\d\d?)\b"
@@ -30,11 +33,15 @@ def passing(
     except pl.exceptions.PolarsError as error:
         raise InputError(f"{option} is not a SQL expression: {first_line(error)}.") from None
     literals = {fold(text): text for _, text in _LITERAL.findall(sql)}
+    truths = bool(_TRUTH.search(_LITERAL.sub("", sql)))
     choices = []
     for name in dict.fromkeys(test.meta.root_names()):
         column = frame[find_columns([name], frame.columns, option)[0]]
-        choices.append([c.alias(name) for c in _meanings(column, literals, reading, points)])
-    problem = None
+        meanings = _meanings(column, literals, reading, points)
+        if truths and literals.keys().isdisjoint(_TRUTHS):  # as text, TRUE would not equal true
+            meanings.sort(key=lambda meaning: meaning.dtype != pl.Boolean)
+        choices.append([meaning.alias(name) for meaning in meanings])
+    problem, answered = None, False
     # Only the expression can tell whether 250 is a number or a code, so try each in turn.
     for columns in islice(product(*choices), _ATTEMPTS):
         rows = pl.DataFrame(list(columns)) if columns else frame[:, :1]
@@ -43,9 +50,11 @@ def passing(
         except pl.exceptions.PolarsError as error:
             problem = problem or first_line(error)
             continue
-        if answer.dtype != pl.Boolean:
-            raise InputError(f"{option} must be true or false of a row, like age >= 18.")
-        return answer.fill_null(False)
+        if answer.dtype == pl.Boolean:
+            return answer.fill_null(False)
+        answered = True
+    if answered:
+        raise InputError(f"{option} must be true or false of a row, like age >= 18.")
     raise InputError(
         f"{option} cannot be applied: {problem}. A column that it compares with a number must "
         "hold only numbers, and dates need --date-format unless they are like 2024-12-31."
@@ -96,7 +105,7 @@ def _meanings(
         return [pl.Series([None], dtype=kind).new_from_index(0, len(text)) for kind in kinds]
     if (dates := _dates(text, reading.date_format)) is not None:
         return [dates, dates.cast(pl.String)]
-    truths = keys.replace_strict({"true": True, "false": False}, default=None)
+    truths = keys.replace_strict(_TRUTHS, default=None)
     # As everywhere else, `f` meets 'F'.
     met = keys.replace_strict(literals, default=text, return_dtype=pl.String) if literals else text
     meanings = [*_numbers(text, reading, points), met]

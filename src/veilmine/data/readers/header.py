@@ -79,7 +79,7 @@ def is_data(first: list[str], body: Rows, layout: Layout) -> bool:
     alike = unlike = 0
     for cell, below in zip(first, _columns(body, len(first)), strict=True):
         if cell and below:
-            numeric = _numeric(below)
+            numeric = _numeric(below - {cell})  # a header may come again
             alike += cell in below or (numeric and bool(_numeral(cell)))
             unlike += numeric and cell not in MISSING and not _numeral(cell)
     return not unlike and alike * 2 >= len(trimmed(first)) and alike > 0

@@ -2,8 +2,11 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from decimal import Decimal
+from numbers import Number
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from veilmine.data.readers.baskets import Lists, item_text
@@ -65,7 +68,16 @@ def column_of(name: str, values: Any) -> pl.Series:
         return pl.Series(name, values)
     if any(issubclass(kind, list | tuple | set | frozenset) for kind in kinds):
         return pl.Series(name, [list(map(item_text, v or ())) for v in values], pl.List(pl.String))
-    return pl.Series(name, list(map(item_text, values)), pl.String)
+    texts = pl.Series(name, list(map(item_text, values)), pl.String)
+    if any(issubclass(kind, float | np.floating | Decimal) for kind in kinds):
+        if bool not in kinds and all(issubclass(kind, Number) for kind in kinds):
+            reals = texts.cast(pl.Float64, strict=False)
+            if not (reals.fill_nan(None).abs() >= 2**53).any():  # long codes keep every digit
+                return reals
+        # As text, the number 1.234 could be taken for thousands, and 1.2340 cannot.
+        typed = pl.Series([isinstance(value, Number) for value in values])
+        texts = texts.str.replace(r"^(-?\d{1,3}\.\d{3})$", "${1}0").zip_with(typed, texts)
+    return texts
 
 
 def _from_matrix(matrix: Any, given: tuple[str, ...]) -> pl.DataFrame:

@@ -12,6 +12,7 @@ Points = Literal["decimal", "usually", "doubtful"]
 """What the point in 1.234 is: always decimal in a workbook, and doubtful among semicolons."""
 
 _HEAD = 200
+_POINTED = r"^[+-]?[0-9]*\.[0-9]+([eE][+-]?[0-9]+)?$"
 _SPACE = "[ '’\u00a0\u202f]"
 _GROUPING = {".": f",|{_SPACE}", ",": rf"\.|{_SPACE}"}
 _WRITTEN = {
@@ -55,9 +56,9 @@ def with_numbers(
         reals = [columns[name] for name, cast in easy.items() if cast.dtype.is_float()]
         typed = [c.head(_HEAD).cast(pl.String) for c in columns.values() if c.dtype.is_float()]
         mark = decimal or _decimal_mark(hard, reals + typed, points)
-        if mark == "," and points != "decimal":  # so 1.234 is over a thousand
-            hard += [text for text in reals if text.str.contains(_WRITTEN[","]).all()]
-        hard = [_respelled(text, mark) for text in hard]
+        if mark == ",":  # so 1.234 may be over a thousand
+            hard += [text for text in reals if _points_group(text, points)]
+        hard = [_respelled(text, mark, points) for text in hard]
         columns |= easy | {text.name: text for text in hard} | _cast(hard)
     return pl.DataFrame(list(columns.values()))
 
@@ -126,7 +127,7 @@ def _signed(text: pl.Series) -> pl.Series:
 
 def _decimal_mark(hard: list[pl.Series], reals: list[pl.Series], points: Points) -> str:
     """A cell such as 1,5 or 1,234.5 settles it. By itself, 1,234 does not."""
-    marked = [text.filter(text.str.contains(",", literal=True)) for text in hard]
+    marked = [_telling(text, points) for text in hard]
     marked = [cells for cells in marked if cells.str.contains("|".join(_WRITTEN.values())).all()]
     marked = [cells for cells in marked if len(cells)]
     marks = _settled(marked)
@@ -142,16 +143,34 @@ def _decimal_mark(hard: list[pl.Series], reals: list[pl.Series], points: Points)
     return marks.pop() if marks else "."
 
 
+def _telling(text: pl.Series, points: Points) -> pl.Series:
+    """The cells with a comma; and those with a point too, if one such as 1.234 is in doubt."""
+    commas, pointed = text.filter(text.str.contains(",", literal=True)), _pointed(text)
+    doubtful = len(commas) and points != "decimal" and pointed.str.contains(_WRITTEN[","]).any()
+    return pl.concat([commas, pointed]) if doubtful else commas
+
+
+def _pointed(text: pl.Series) -> pl.Series:
+    return text.filter(text.str.contains(_POINTED))
+
+
+def _points_group(text: pl.Series, points: Points) -> bool:
+    """Beside decimal commas, is 1.234 over a thousand? Not in a column that also holds 3.5."""
+    return points != "decimal" and _pointed(text).str.contains(_WRITTEN[","]).all()
+
+
 def _settled(columns: list[pl.Series]) -> set[str]:
     """The decimal marks that some cell can have and the other mark cannot explain."""
     others = {".": _WRITTEN[","], ",": _WRITTEN["."]}
     return {m for m, other in others.items() for c in columns if not c.str.contains(other).all()}
 
 
-def _respelled(text: pl.Series, mark: str) -> pl.Series:
+def _respelled(text: pl.Series, mark: str, points: Points) -> pl.Series:
     """With its numbers written plainly. Other cells stay as they are."""
     cell = pl.first()
     number = cell.str.replace_all(_GROUPING[mark], "").str.replace(",", ".", literal=True)
     odd = text.filter(text.str.contains(f"{_GROUPING[mark]}|,")).unique()
+    if mark == "," and not _points_group(text, points):
+        odd = odd.filter(~odd.str.contains(_POINTED))
     plainly = pl.when(cell.str.contains(_WRITTEN[mark])).then(number).otherwise(cell)
     return text.replace(odd, odd.to_frame().select(plainly).to_series()) if len(odd) else text

@@ -21,13 +21,13 @@ def open_source(path: Path, reading: Reading) -> Source:
     path = path.resolve()
     files = _files(path) if path.is_dir() else [path]
     stamps = {file: stamp(file) for file in files}
-    scan = _scan(stamps, path.is_dir())
+    scan = _scan(files, path.is_dir())
     rows = scan.select(pl.len()).collect().item()
     width = max(len(scan.collect_schema()), 8)
     large = rows * width > LARGE_CELLS or reading.dask
     step = max(PIECE_CELLS // width if large else rows, 1)
     starts = range(0, max(rows, 1), step)
-    return Frames([partial(_piece, stamps, path.is_dir(), start, step) for start in starts])
+    return Frames([partial(_piece, stamps, scan, start, step) for start in starts])
 
 
 def _files(folder: Path) -> list[Path]:
@@ -44,12 +44,22 @@ def _files(folder: Path) -> list[Path]:
     return files
 
 
-def _scan(stamps: _Stamps, partitioned: bool) -> pl.LazyFrame:
-    rows = pl.scan_parquet(list(stamps), glob=False, hive_partitioning=partitioned)
+def _scan(files: list[Path], partitioned: bool) -> pl.LazyFrame:
+    """Whole numbers in one file are floats in another, where pandas had a cell missing."""
+    empty = (pl.scan_parquet(file, glob=False, hive_partitioning=False).clear() for file in files)
+    rows = pl.scan_parquet(
+        files,
+        glob=False,
+        hive_partitioning=partitioned,
+        schema=pl.concat(empty, how="diagonal_relaxed").collect_schema(),
+        cast_options=pl.ScanCastOptions(
+            integer_cast=["upcast", "allow-float"], float_cast="upcast"
+        ),
+    )
     return rows.drop("__index_level_0__", strict=False)  # pandas' row numbers
 
 
-def _piece(stamps: _Stamps, partitioned: bool, start: int, rows: int) -> pl.DataFrame:
+def _piece(stamps: _Stamps, scan: pl.LazyFrame, start: int, rows: int) -> pl.DataFrame:
     for file, stamped in stamps.items():
         check_unchanged(file, stamped)
-    return _scan(stamps, partitioned).slice(start, rows).collect()
+    return scan.slice(start, rows).collect()

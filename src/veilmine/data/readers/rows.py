@@ -28,6 +28,16 @@ def blank(frame: pl.DataFrame) -> pl.Series | None:
     return None if rows is None else pl.repeat(False, frame.height, eager=True).scatter(rows, True)
 
 
+def headers(frame: pl.DataFrame) -> pl.Series | None:
+    """Which rows repeat the header, as where files were joined end to end; or None."""
+    if frame.width < 2 or set(frame.dtypes) != {pl.String}:
+        return None
+    named = (column.str.strip_chars("\ufeff ").eq_missing(column.name) for column in frame)
+    first = next(named)
+    # Where a name is also a label of its column, such a row is a record.
+    return first if first.any() and all(map(first.equals, named)) else None
+
+
 def ends_with_totals(frame: pl.DataFrame) -> bool:
     """Whether the last row calls itself a total, and has the sum of some column."""
     if frame.height < 3:
@@ -37,6 +47,8 @@ def ends_with_totals(frame: pl.DataFrame) -> bool:
     ]
     if len(words) != 1 or not re.fullmatch(r"(grand )?(totals?|sum):?", fold(words[0])):
         return False
+    if any(c.dtype == pl.String and c[-1] == words[0] and words[0] in c[:-1] for c in frame):
+        return False  # an ordinary label, as in a total knee replacement
     columns = [column for column in with_numbers(frame, None) if column.dtype.is_numeric()]
     return any(c[-1] and math.isclose(c[:-1].sum(), c[-1], rel_tol=1e-4) for c in columns)
 
@@ -54,7 +66,7 @@ def identities(frame: pl.DataFrame, place: Callable[[int], str]) -> pl.Series:
         empty = text.is_null() | text.is_in(MISSING)
         if empty.any():
             raise InputError(
-                f"Column {column.name!r} is empty on {place(empty.arg_true()[0])}. "
+                f"Column {column.name!r} is empty on {place(empty.arg_true()[0])}, or says NA. "
                 "Fill it in, or leave such rows out with --where."
             )
         parts.append(text)

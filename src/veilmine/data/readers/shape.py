@@ -15,7 +15,7 @@ from veilmine.data.readers.filters import passing, with_iso_dates
 from veilmine.data.readers.header import distinct_names, find_columns
 from veilmine.data.readers.layout import SEPARATORS, refuse_joined
 from veilmine.data.readers.numerals import Points, plain, strays, with_numbers
-from veilmine.data.readers.rows import blank, ends_with_totals, identities, refuse_repeats
+from veilmine.data.readers.rows import blank, ends_with_totals, headers, identities, refuse_repeats
 from veilmine.errors import InputError
 from veilmine.labels import fold
 from veilmine.options.reading import Layout, Reading
@@ -91,7 +91,10 @@ class Shaper:
             if self.layout == "table":
                 return Shaped(frame, Tally(), ids)
             return self.lists(Lists.of_rows([]), ids=ids)
-        rows = _Rows(conformed(frame, reading), self.place)
+        rows = _Rows(frame, self.place)
+        if self.layout != "baskets" and (repeats := headers(frame)) is not None:
+            rows.keep(~repeats, "repeating the header")
+        rows.frame = conformed(rows.frame, reading)
         rows.tally.forbidden = frozenset(n for n in rows.frame.columns if fold(n) in self.forbid)
         if (empty := blank(rows.frame)) is not None:
             rows.keep(~empty, "empty")
@@ -163,7 +166,9 @@ class Shaper:
 
 def conformed(frame: pl.DataFrame, reading: Reading) -> pl.DataFrame:
     """With the names and dates that other sites use. Every other option sees these."""
-    find_columns(reading.rename, frame.columns, "--rename")
+    own = set(map(fold, frame.columns))  # a site may have the new name already
+    wanted = [old for old, name in reading.rename.items() if fold(name) not in own]
+    find_columns(wanted, frame.columns, "--rename")
     new = {fold(old): name for old, name in reading.rename.items()}
     if not all(map(str.strip, new.values())):
         raise InputError("--rename needs a new name, as in OLD=NEW.")

@@ -62,7 +62,9 @@ class Text(Source):
         separator = SEPARATORS.get(reading.separator or "", reading.separator)
         if hint := re.match(rb'"?sep=([ -~\t])"?\r?\n', data):  # Excel's own way to say it
             separator, skip = separator or hint[1].decode(), skip or 1
-        separator = separator or _separator(data, skip, suffix)
+        self._rival = None
+        if not separator:
+            separator, self._rival = _separator(data, skip, suffix)
         if len(separator.encode()) != 1 or separator in '"\r\n':
             raise InputError("--separator is one character, or the word tab or space.")
         self._chunks = [Chunk(content, separator) for content in contents]
@@ -89,6 +91,11 @@ class Text(Source):
         return text_layout(self._folded[self._preamble() :])
 
     def lists(self) -> list[Callable[[], Lists]]:
+        if self._rival and not self._reading.item_separator:
+            raise InputError(
+                f"Commas or {self._rival}s could part its items. Say which: --separator comma or "
+                f"--separator {self._rival}."
+            )
         if skipped := self._preamble():
             self._start_at(self._head[skipped - 1][0] + 1)
         if (
@@ -178,8 +185,11 @@ def _named(chunk: Chunk, names: list[str], numeric: dict[int, Numeric]) -> pl.Da
     return frame
 
 
-def _separator(data: bytes, skip: int, suffix: str) -> str:
-    """The one that parts the most lines. Commas lose a tie, as they also occur within cells."""
+def _separator(data: bytes, skip: int, suffix: str) -> tuple[str, str | None]:
+    """The one that parts the most lines. Commas lose a tie, as they also occur within cells.
+
+    Where they win narrowly, the name of the runner-up comes with them.
+    """
     text = data[: 2**16].decode(errors="ignore")
     lines = [line for line in io.StringIO(text, newline="") if line.strip()][skip:][:100]
 
@@ -192,7 +202,10 @@ def _separator(data: bytes, skip: int, suffix: str) -> str:
     counts = {mark: parted(mark) if mark in text else 0 for mark in "\t;,|"}
     best = max(counts, key=counts.__getitem__)
     if suffix == ".dat" and (best == "\t" or counts[best] * 2 <= len(lines)):
-        return " "
+        return " ", None
     if not counts[best] and re.fullmatch(r"[\d\s]*\d \d[\d\s]*", "".join(lines[:20])):
-        return " "
-    return "\t" if suffix == ".tsv" and counts["\t"] else best if counts[best] else ","
+        return " ", None
+    if suffix == ".tsv" and counts["\t"]:
+        return "\t", None
+    rivals = [name for name in ("tab", "semicolon") if 2 * counts[SEPARATORS[name]] >= counts[","]]
+    return best if counts[best] else ",", rivals[0] if rivals and best == "," else None
