@@ -128,3 +128,25 @@ def test_scikit_learns_conventions():
     assert (tree.classes_[tree.predict_proba(frame).argmax(axis=1)] == tree.predict(frame)).all()
     with pytest.raises(veilmine.InputError, match="Did you mean 'max_depth'"):
         veilmine.DecisionTree(max_dept=3)
+
+
+@pytest.mark.parametrize("classes", [("benign", "Malignant"), (2, 10)])
+def test_probabilities_are_in_the_order_that_scikit_learn_assumes(classes):
+    frame, y = pd.DataFrame({"x": [0, 1] * 20}), pd.Series(classes * 20, name="y")
+    tree = veilmine.DecisionTree(protocol="pooled")
+    assert cross_val_score(tree, frame, y, cv=2, scoring="roc_auc").tolist() == [1, 1]
+    assert tree.fit(frame, y).predict(frame).tolist() == y.tolist()
+
+
+def test_prediction_reads_cells_as_training_did(tmp_path, caplog):
+    (tmp_path / "groups.csv").write_text("code,group\nE11.9,diabetes\nI10,hypertension\n")
+    for cells, options in (
+        (["01/02/2024", "15/03/2024"], {"date_format": "%d/%m/%Y"}),
+        (["E11.9", "I10"], {"map": str(tmp_path / "groups.csv"), "rename": {"x": "code"}}),
+    ):
+        frame = pd.DataFrame({"x": cells * 2, "y": ["a", "b"] * 2})
+        tree = veilmine.DecisionTree(**options).fit([frame, frame], "y")
+        assert tree.score(frame) == 1
+    assert not caplog.records
+    tree.tree_.predict(frame.rename(columns={"x": "code"}))
+    assert "does not know 4 of the 4 cells in 'code'" in caplog.text

@@ -8,10 +8,11 @@ import polars as pl
 
 from veilmine.api import run
 from veilmine.arrays import Array
-from veilmine.data.readers import read_frame
+from veilmine.data.readers import read_frame, understand
 from veilmine.errors import InputError, did_you_mean
 from veilmine.labels import fold
-from veilmine.options import Reading, TreeJob
+from veilmine.options import Reading, TreeJob, build
+from veilmine.options.reading import MEANING
 from veilmine.results import Tree
 
 if TYPE_CHECKING:
@@ -50,18 +51,23 @@ class DecisionTree:
             name = str(getattr(target, "name", None) or "target")
             sites, target = _with_column(sites, name, target), name
         named = {} if target is None else {"target": target}
-        self.tree_ = cast(Tree, run(sites, TreeJob, self.get_params() | named | options))
-        self.classes_ = _typed_classes(self.tree_, sites)
+        options = self.get_params() | named | options
+        self.tree_ = cast(Tree, run(sites, TreeJob, options))
+        self._reading = build(Reading, {name: options[name] for name in MEANING if options[name]})
+        self._classes = _typed_classes(self.tree_, sites)
+        self.classes_ = np.sort(self._classes)  # scikit-learn's scores assume this order
         self.feature_names_in_ = np.array([f.name for f in self.tree_.found.features], object)
         self.n_features_in_ = len(self.feature_names_in_)
         return self
 
     def predict(self, frame: Any) -> Array:
-        numbers = self._fitted().class_numbers(frame)
-        return self.classes_.take(numbers)
+        numbers = self._fitted().class_numbers(self._understood(frame))
+        return self._classes.take(numbers)
 
     def predict_proba(self, frame: Any) -> Array:
-        return self._fitted().predict_proba(frame)
+        """A column for each of `classes_`."""
+        shares = self._fitted().predict_proba(self._understood(frame))
+        return shares[:, np.argsort(self._classes)]
 
     def score(self, frame: Any, target: Any = None) -> float:
         """The accuracy on a table, whose classes are in the tree's target column or in `target`."""
@@ -70,7 +76,7 @@ class DecisionTree:
             target = read_frame(frame, Reading())[target]
         if target is not None:
             frame = _with_column(frame, tree.target, target)
-        return tree.evaluate(frame).accuracy or 0.0
+        return tree.evaluate(self._understood(frame)).accuracy or 0.0
 
     def save(self, path: str | os.PathLike[str]) -> None:
         self._fitted().save(path)
@@ -82,6 +88,12 @@ class DecisionTree:
         if "tree_" not in vars(self):
             raise InputError("This DecisionTree has no tree yet. Call fit first.")
         return self.tree_
+
+    def _understood(self, frame: Any) -> Any:
+        """With the names, groups, dates and numbers that training gave its own cells."""
+        if self._reading == Reading():
+            return frame
+        return understand(read_frame(frame, Reading()), self._reading)
 
     def __repr__(self) -> str:
         given = (f"{k}={value!r}" for k, value in self.get_params().items() if value is not None)

@@ -11,6 +11,7 @@ from veilmine.cli.parameters import with_options
 from veilmine.errors import InputError
 from veilmine.options import Reading, build, flag
 from veilmine.options.filters import Filters
+from veilmine.options.reading import MEANING
 
 if TYPE_CHECKING:
     import polars as pl
@@ -22,11 +23,7 @@ app = typer.Typer()
 TreeFile = Annotated[Path, typer.Argument(metavar="TREE.json", help="A saved tree.")]
 TableFile = Annotated[str, typer.Argument(metavar="FILE", help="A table with the tree's columns.")]
 _reading = with_options(
-    Reading,
-    only=(
-        *("columns", "encoding", "separator", "decimal", "skip_lines", "sheet", "query"),
-        *("rename", "map", "map_column"),
-    ),
+    Reading, only=("columns", "encoding", "separator", "skip_lines", "sheet", "query", *MEANING)
 )
 
 

@@ -7,6 +7,8 @@ from msgspec import Meta, Struct
 from veilmine.options.values import Names, Pairs, about
 
 Layout = Literal["baskets", "table", "onehot", "long"]
+MEANING = "rename", "map", "map_column", "date_format", "decimal"
+"""The options that change what a cell means, which prediction needs as training did."""
 
 
 class Reading(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):

@@ -1,5 +1,6 @@
 """Sends rows down a tree: a few array operations a node, and none a row."""
 
+import logging
 from collections.abc import Iterator
 from typing import Any
 
@@ -23,6 +24,12 @@ def route(found: FoundTree, source: Any) -> tuple[list[Node], Array]:
     numeric = {n.column for n in nodes(found.root) if n.column and n.threshold is not None}
     values = {name: _numbers(columns[name]) for name in numeric}
     coded = {name: _coded(columns[name], labels) for name, labels in known_labels(found).items()}
+    for name, (codes, _) in coded.items():
+        if 2 * (unknown := np.count_nonzero(codes == _OTHER)) > len(frame):
+            logging.getLogger("veilmine").warning(
+                f"The tree does not know {unknown:,} of the {len(frame):,} cells in {name!r}. "
+                "If it was grown with --map or --date-format, give the same here."
+            )
 
     ends: list[Node] = []
     places = np.empty(len(frame), np.int32)
