@@ -178,3 +178,31 @@ def test_a_table_gives_labels_and_ranges(protocol):
     for label, count in ranges.items():
         low, high = label.removeprefix("age=").split("..")
         assert count == sum(int(low or 0) <= age <= int(high or 99) for age, _, _ in rows)
+
+
+def test_redundancy_is_judged_among_rules_that_are_not_shown(protocol):
+    sites = three(["abc"] * 4 + ["ac"] * 4 + ["bd"] * 2)
+    every = veilmine.association_rules(sites, 0.1, 0.5, protocol=protocol)
+    for options in {"min_length": 3}, {"antecedent": "b"}:
+        options |= {"drop_redundant": True}
+        mined = veilmine.association_rules(sites, 0.1, 0.5, protocol=protocol, **options)
+        assert cases.rules_of(mined) == cases.rules_of(every.filter(**options))
+        assert (frozenset("ab"), frozenset("c")) not in cases.rules_of(mined)
+
+
+def test_slips_in_naming_items_are_pointed_out(protocol):
+    sites = [[["milk", "10"], ["tea"]], [["milk", "10.0"]]]
+    found = veilmine.frequent_itemsets(sites, 0.1, exclude=["mlk", "tea"], protocol=protocol)
+    slip, twins = found.run.notes
+    assert "'mlk' is not a frequent item. Did you mean 'milk'?" in slip
+    assert "both '10' and '10.0'" in twins
+    with pytest.raises(InputError, match="--exclude"):
+        veilmine.frequent_itemsets(sites, 0.1, ignore="milk", protocol=protocol)
+
+
+def test_a_result_cannot_be_filtered_below_its_thresholds(protocol):
+    rules = veilmine.association_rules(three(["ab"] * 3), 0.2, 0.5, protocol=protocol)
+    assert len(rules.filter(min_support=0.2, min_confidence=0.5)) == 2
+    for option in "min_support", "min_confidence":
+        with pytest.raises(InputError, match="Mine again"):
+            rules.filter(**{option: 0.1})

@@ -9,6 +9,7 @@ from scipy.stats import chi2
 import veilmine
 from tests import cases
 from veilmine import InputError, RefusedError
+from veilmine.data.own_tables import kept_back
 from veilmine.data.readers import read
 from veilmine.mining import id3
 from veilmine.mining.splits import chi_squared
@@ -188,23 +189,34 @@ def test_a_cutoff_gives_the_rare_class_its_nodes(seed):
 @pytest.mark.parametrize("seed", range(3))
 def test_holdout_scores_the_rows_kept_back(protocol, seed):
     _, hands, _ = cases.tree_case(seed, 3)
-    fifth = pl.int_range(pl.len()) % 5 == 4
+    fifths = [pl.Series(kept_back(Fraction(1, 5), len(hand), None)) for hand in hands]
     how = {"max_depth": 2, "positive": "p", "prune": 0.5, "key_bits": 2048}
     tree = fit(hands, holdout=0.2, protocol=protocol, **how).tree_
-    plain = fit([hand.filter(~fifth) for hand in hands], protocol="pooled", **how).tree_
-    expected = plain.evaluate(pl.concat(hand.filter(fifth) for hand in hands))
+    pairs = list(zip(hands, fifths, strict=True))
+    plain = fit([hand.filter(~fifth) for hand, fifth in pairs], protocol="pooled", **how).tree_
+    expected = plain.evaluate(pl.concat(hand.filter(fifth) for hand, fifth in pairs))
     assert tree.found.root == plain.found.root
     for name in ("rows", "accuracy", "sensitivity", "specificity", "confusion"):
         assert getattr(tree.found.evaluation, name) == getattr(expected, name)
 
 
+@pytest.mark.parametrize("fraction", ["1/2", "1/5", "1/10", "3/10", "9/10"])
+def test_the_rows_kept_back_follow_no_period(fraction):
+    held = kept_back(Fraction(fraction), 6000, None)
+    assert held.sum() == 6000 * Fraction(fraction)
+    for period in 2, 3, 4, 5, 10:
+        assert held.reshape(-1, period).mean(axis=0) == pytest.approx(held.mean(), abs=0.02)
+
+
 @both
 @pytest.mark.parametrize("how", [{"reveal": "rounded"}, {"min_rows": 5}])
 def test_a_score_keeps_to_the_reveal_level_and_min_rows(protocol, how):
-    frame = pl.DataFrame({"a": list("uuv") * 100, "y": list("ppq") * 99 + list("ppp")})
+    frame = pl.DataFrame({"a": list("uuv") * 100, "y": list("ppq") * 100})
+    held = pl.Series(kept_back(Fraction(1, 5), 300, None))
+    frame[int((held & (frame["y"] == "q")).arg_true()[0]), "y"] = "p"  # one mistake in 60
     score = fit([frame, frame[:0]], holdout=0.2, protocol=protocol, **how).tree_.found.evaluation
     assert (score.rows, score.confusion) == (None, None)
-    assert (score.accuracy, score.baseline, score.sensitivity) == (0.98, 0.68, 1)
+    assert (score.accuracy, score.baseline, score.sensitivity) == (0.98, 0.71, 1)
 
 
 def test_a_level_counted_in_pieces_gives_the_same_tree(monkeypatch):

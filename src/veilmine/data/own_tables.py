@@ -20,6 +20,7 @@ from veilmine.data.parts import Chained, Parts
 from veilmine.labels import fold
 
 T = TypeVar("T")
+_GOLDEN = 0.6180339887498949
 
 
 @dataclass(frozen=True)
@@ -172,10 +173,11 @@ def _filled_rows(
 
 
 def kept_back(fraction: Fraction, rows: int, ids: pl.Series | None) -> Array:
-    """Evenly spaced rows: every fifth for 0.2. Linked records go by a hash of the id."""
+    """Rows spread evenly, and in step with no period in the file. Linked records go by id."""
     if ids is not None:
         return tags(bytes(32), ids)[:, 0] % fraction.denominator < fraction.numerator
-    return np.diff(np.arange(rows + 1) * fraction.numerator // fraction.denominator) > 0
+    lots, count = np.arange(1, rows + 1) * _GOLDEN % 1, int(rows * fraction)
+    return lots < np.partition(np.append(lots, 1), count)[count]
 
 
 def _side(fraction: Fraction, ids: pl.Series | None, held: bool, frame: pl.DataFrame) -> Array:

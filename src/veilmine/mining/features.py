@@ -107,7 +107,7 @@ def find_classes(survey: Survey, census: TableCensus, target: str) -> Coding:
             f"{name} has more than {CLASS_LIMIT} classes, which is the limit. "
             "A tree predicts a category: choose another --target, or group its values with --map."
         )
-    survey.notes.extend(near_duplicates(name, classes))
+    survey.notes.extend(near_duplicates(name, classes.spellings))
     return Coding(column, classes.keys, classes.spellings)
 
 
@@ -130,7 +130,7 @@ def find_features(survey: Survey, census: TableCensus, target: Coding) -> list[C
                 )
             if column in named or repeat:
                 features[column] = Coding(column, labels.keys, labels.spellings)
-                survey.notes.extend(near_duplicates(name, labels))
+                survey.notes.extend(near_duplicates(name, labels.spellings))
                 continue
             rows = max(survey.job.min_rows, 2)
             why = f"more than {limit} labels" if crowded else f"no label in {rows} rows"

@@ -22,6 +22,8 @@ class Catalogue:
     def __init__(self, survey: Survey, records: BasketRecords, job: PatternsJob) -> None:
         self._survey, self._records = survey, records
         self._excluded = set(map(fold, job.exclude))
+        self.passed: list[str] = []
+        """The items that were last found frequent, excluded ones too."""
         self._columns = list(range(len(records.columns)))
         self._ranges: list[tuple[Coding, Labels]] = []
         if isinstance(records, TableRecords):
@@ -49,13 +51,14 @@ class Catalogue:
             )
         ]
         columns += [(*each, ok) for each, ok in zip(self._ranges, passed_ranges, strict=True)]
-        found = []
+        found, self.passed = [], []
         for index, (coding, labels, ok) in enumerate(columns):
             table = isinstance(self._records, TableRecords)
             prefix = f"{self._records.columns[coding.column]}=" if table else ""
             for slot in np.flatnonzero(ok).tolist():
                 label = prefix + labels.spellings[slot]
                 key = fold(label) if table else labels.keys[slot]
+                self.passed.append(label)
                 if key not in self._excluded:
                     found.append((key, label, index, slot))
         found.sort()

@@ -1,8 +1,9 @@
 """An itemsets or rules job: search, and then open what the reveal level allows."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
+from itertools import compress
 from typing import TypeVar
 
 import numpy as np
@@ -10,7 +11,6 @@ import numpy as np
 from veilmine.arrays import Array
 from veilmine.data.census import BasketRecords
 from veilmine.errors import did_you_mean
-from veilmine.labels import fold
 from veilmine.mining.apriori import Level, apriori
 from veilmine.mining.filters import filter_itemsets, filter_rules, keep_itemsets, label_mask
 from veilmine.mining.items import Catalogue
@@ -18,6 +18,7 @@ from veilmine.mining.outcome import FoundItemsets, FoundRules
 from veilmine.mining.rules import Lattice, confident_rules, has_superset
 from veilmine.mining.support import Support, rounded_supports
 from veilmine.mining.survey import Survey, rounded_percent
+from veilmine.mining.vocabulary import near_duplicates
 from veilmine.options import ItemsetsJob, PatternsJob, RulesJob
 from veilmine.protocols.clear import Clear
 from veilmine.protocols.interface import Protocol
@@ -42,6 +43,7 @@ def find_itemsets(
         return search.measured(found, counts), len(counts)
 
     found = search.run(attempt)
+    search.note_items(job.exclude)
     return found if job.top is None else filter_itemsets(found, top=job.top)
 
 
@@ -54,8 +56,9 @@ def find_rules(
         itemsets, levels, counts = search.frequent(share)
         itemsets, lattice = search.measured(itemsets, counts), Lattice.of(levels)
         survey.progress(f"rules from {len(counts):,} itemsets")
-        wholes = lattice.lengths >= job.min_length
-        if job.antecedent:
+        narrow = not job.drop_redundant  # a rule that is not shown can make another redundant
+        wholes = lattice.lengths >= job.min_length * narrow
+        if job.antecedent and narrow:
             named = np.append(label_mask(itemsets.labels, job.antecedent), False)
             wholes &= named[lattice.items].any(axis=1)
         right = label_mask(itemsets.labels, job.consequent) | (not job.consequent)
@@ -67,6 +70,7 @@ def find_rules(
             rules = replace(rules, confidences=known[rules.whole] / known[rules.antecedent])
         rules = filter_rules(
             rules,
+            min_length=job.min_length,
             antecedent=job.antecedent,
             min_lift=job.min_lift,
             drop_redundant=job.drop_redundant,
@@ -78,10 +82,7 @@ def find_rules(
         return rules, len(rules.whole)
 
     rules = search.run(attempt)
-    labels = rules.itemsets.labels
-    for item in job.antecedent + job.consequent:
-        if fold(item) not in map(fold, labels):
-            survey.notes.append(f"{item!r} is not a frequent item.{did_you_mean(item, labels)}")
+    search.note_items(job.exclude + job.antecedent + job.consequent)
     return rules if job.top is None else filter_rules(rules, top=job.top)
 
 
@@ -109,6 +110,13 @@ class _Search:
             ):
                 break
         return found
+
+    def note_items(self, named: Sequence[str]) -> None:
+        """Points out named items that are not there, and items that may be one."""
+        labels, notes = self._catalogue.passed, self._survey.notes
+        for item in compress(named, ~label_mask(named, labels)):
+            notes.append(f"{item!r} is not a frequent item.{did_you_mean(item, labels)}")
+        notes += near_duplicates("The data", labels)[:3]
 
     def frequent(self, share: Fraction | None) -> tuple[FoundItemsets, list[Level], Array]:
         """The frequent itemsets without measures, their levels, and this site's counts."""

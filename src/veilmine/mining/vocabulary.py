@@ -13,6 +13,8 @@ from veilmine.labels import fold, tidy
 from veilmine.mining.survey import Survey
 from veilmine.protocols.alignment import Entry
 
+_PUNCTUATION = re.compile(r"""["']|[.,;:]+$|\.0$|(?<=[^\W\d])[\s_-]+(?=\w)""")
+
 
 class Vocabulary:
     """Some columns' labels, lined up across the sites. `counts` has this site's part by slot.
@@ -103,12 +105,12 @@ def _declared(survey: Survey, census: Census, column: int) -> dict[str, str]:
     return {key: tidy(label) for label in labels if (key := cell_key(label))}
 
 
-def near_duplicates(name: str, labels: Labels) -> list[str]:
+def near_duplicates(name: str, spellings: Sequence[str]) -> list[str]:
     """Notes on labels that differ only in punctuation, such as `>50K` and `>50K.`."""
     seen: dict[str, str] = {}
     notes = []
-    for key, spelling in zip(labels.keys, labels.spellings, strict=True):
-        bare = re.sub(r"""["']|[.,;:]+$|(?<=[^\W\d])[\s_-]+(?=\w)""", "", key)
+    for spelling in spellings:
+        bare = _PUNCTUATION.sub("", fold(spelling))
         if seen.setdefault(bare, spelling) != spelling:
             notes.append(
                 f"{name} has both {seen[bare]!r} and {spelling!r}. If they are one label, "

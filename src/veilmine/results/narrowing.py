@@ -14,6 +14,7 @@ from veilmine.options.filters import RULE_FILTERS, Filters
 from veilmine.results.patterns import Patterns, Rules
 
 Narrowed = TypeVar("Narrowed", bound=Patterns)
+_FLOORS = "min_support", "min_count", "min_confidence", "min_lift"
 
 
 def narrow(result: Narrowed, options: Mapping[str, Any]) -> Narrowed:
@@ -40,6 +41,11 @@ def _check(result: Patterns, name: str, value: Any) -> None:
         raise InputError(f"{flag(name)} is for rules, and this result holds itemsets.")
     if name in ("min_support", "min_confidence") and not 0 <= value <= 1:
         raise InputError(f"{flag(name)} is a proportion. Write ten per cent as 0.1 or 10%.")
+    if name in _FLOORS and value < (mined := Fraction(str(result.run.job.get(name) or 0))):
+        raise InputError(
+            f"This result was mined with {_typed((name, mined))}, and holds nothing "
+            "below that. Mine again with the lower threshold."
+        )
     labels = result.itemsets.labels
     if isinstance(value, tuple):
         for item, known in zip(value, label_mask(value, labels), strict=True):

@@ -35,6 +35,8 @@ def agree_columns(schemas: Mapping[str, Schema], job: AnyJob) -> list[str] | Non
     if baskets and (tables or isinstance(job, TreeJob)):
         other = f"site {next(iter(tables))} has a table" if tables else "a tree needs a table"
         raise InputError(f"Site {baskets[0]} has baskets, but {other}. Give --layout table.")
+    if baskets and job.ignore:
+        raise InputError("--ignore is for a table's columns. Leave an item out with --exclude.")
     if baskets:
         return None
     if not tables:
