@@ -13,7 +13,7 @@ from veilmine.consortium.holdings import Holding, Holdings
 from veilmine.consortium.identity import load_identity, load_member
 from veilmine.consortium.roster import Agreed, listen_address, load_consortium, load_membership
 from veilmine.consortium.state import State
-from veilmine.errors import InputError
+from veilmine.errors import InputError, RefusedError
 from veilmine.options import Reading, RulesJob
 
 INIT = ("init", "--url=wss://127.0.0.1:9", "--hub=hub.pub", "--site=a.pub", "--site=b.pub")
@@ -177,3 +177,38 @@ def test_format_1_opens_and_a_newer_one_is_refused():
         path.write_text(path.read_text().replace("format = 1", "format = 2\nnew = 1"))
         with pytest.raises(InputError, match="newer veilmine"):
             opening(path)
+
+
+def checked(*words):
+    Path("t.csv").write_text("age,sex,hiv,ward\n36,f,yes,a\n41,m,no,a\n70,f,no,b\n80,m,no,b\n")
+    return command("site", *words, "--key=a.key", "--check")
+
+
+def test_repeated_limits_add_up():
+    command(*INIT, "--forbid=x", "--forbid=y,z")
+    assert load_consortium("consortium.toml").agreed.forbid == ("x", "y", "z")
+    limits = "--forbid=hiv", "--forbid=ward", "--where=age > 40 -- adults", "--where=sex = 'm'"
+    shown = checked("t.csv", *limits)
+    assert "Offered columns: age, sex\n" in shown and " 2 rows" in shown
+    Path("own.toml").write_text('[data.t]\nsource = "t.csv"\nwhere = "age < 75"\n')
+    assert " 1 row;" in checked("--config=own.toml", *limits)
+
+
+def test_a_forbidden_column_does_not_leave_as_items_or_under_a_new_name():
+    command(*INIT, "--forbid=hiv")
+    assert "Offered columns: age, sex, ward\n" in checked("t.csv", "--rename=hiv=status")
+    with pytest.raises(InputError, match="names the forbidden column 'hiv'"):
+        checked("t.csv", "--layout=baskets")
+
+
+def test_a_cohort_neither_stops_a_site_nor_uses_its_forbidden_column():
+    command(*INIT, "--cohort=young=agee < 40", "--cohort=ill=HIV = 'yes'")
+    shown = checked("t.csv", "--forbid=hiv")
+    assert (
+        "young: this cohort cannot be offered" in shown and "ill: this cohort is refused" in shown
+    )
+    agreed = load_consortium("consortium.toml").agreed
+    with pytest.raises(RefusedError, match="cohort ill"):
+        Holdings("a", {"t": Holding("t.csv", Reading())}, agreed, ["hiv"]).resolve("ill")
+    command("amend", "--cohort=young=")
+    assert list(load_consortium("consortium.toml").agreed.cohorts) == ["ill"]

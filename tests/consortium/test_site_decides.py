@@ -246,7 +246,7 @@ def test_computing_for_three_timeouts(files, tmp_path, monkeypatch):
 
 def test_an_agreed_map_cohort_and_forbidden_column(files, tmp_path):
     (tmp_path / "map.csv").write_text("asthma,atopy\neczema,atopy\n")
-    agreement = {"map": tmp_path / "map.csv", "forbid": "postcode"}
+    agreement = {"map": tmp_path / "map.csv", "forbid": ["postcode"]}
     with in_process(
         tmp_path, files, cohort=["high:patients=systolic >= 120"], **agreement
     ) as parties:

@@ -16,9 +16,8 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 def _parameter(field: msgspec.structs.FieldInfo) -> inspect.Parameter:
     kind, meta = field.type.__origin__, field.type.__metadata__[-1]
     # Values stay text, and None when absent, so that `options.build` is their only parser.
-    typed = (
-        bool | None if kind is bool else list[str] | None if kind in (Items, Pairs) else str | None
-    )
+    repeats = kind in (Items, Pairs) or {"commas", "conjunction"} & set(field.type.__metadata__)
+    typed = bool | None if kind is bool else list[str] | None if repeats else str | None
     metavar = None if kind is bool else meta.title or field.name.upper()
     option = typer.Option(flag(field.name), help=meta.description, metavar=metavar)
     return inspect.Parameter(

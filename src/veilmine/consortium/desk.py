@@ -144,7 +144,7 @@ class Desk:
                     offers[name] = holdings.offer(name)
         else:
             offers = {}
-            with suppress(InputError):  # the proposal will meet the same error, and log it
+            with suppress(InputError, RefusedError):  # the proposal will meet it too, and log it
                 name = holdings.resolve(call.data)
                 offers[name] = holdings.offer(name, call.table)
         return Terms(seat.policy, seat.settings.asks, seat.budget.balance().left, offers)

@@ -27,7 +27,7 @@ def draft(
     agreed: StrPath | None = None,
     map: StrPath | None = None,
     cohort: Sequence[str] | None = None,
-    forbid: str | None = None,
+    forbid: Sequence[str] | None = None,
     **settings: Any,
 ) -> Consortium:
     """A new consortium, or `old` with changes. Keywords are the command line's; None is absent."""
@@ -74,13 +74,13 @@ def _agreed(
     file: StrPath | None,
     map_file: StrPath | None,
     cohorts: Sequence[str],
-    forbid: str | None,
+    forbid: Sequence[str] | None,
 ) -> Agreed | None:
     agreed = old or Agreed()
     if file is not None:  # what it does not mention stays, a forbidden column above all
         given = msgspec.structs.asdict(stored.load(file, Agreed, "a file of agreed labels"))
         agreed = msgspec.structs.replace(agreed, **{k: v for k, v in given.items() if v})
-    changes: dict[str, Any] = {"cohorts": agreed.cohorts | _cohorts(cohorts)}
+    changes: dict[str, Any] = {"cohorts": _cohorts(dict(agreed.cohorts), cohorts)}
     if map_file is not None:
         from veilmine.data.readers import load_map
 
@@ -93,15 +93,17 @@ def _agreed(
     return msgspec.structs.replace(agreed, salt=agreed.salt or secrets.token_hex(16))
 
 
-def column_names(text: str | None) -> tuple[str, ...]:
-    return tuple(filter(None, (name.strip() for name in (text or "").split(","))))
+def column_names(lists: Sequence[str] | None) -> tuple[str, ...]:
+    return tuple(filter(None, (name.strip() for name in ",".join(lists or ()).split(","))))
 
 
-def _cohorts(texts: Sequence[str]) -> dict[str, Cohort]:
-    cohorts = {}
+def _cohorts(cohorts: dict[str, Cohort], texts: Sequence[str]) -> dict[str, Cohort]:
     for text in texts:
         head, _, where = text.partition("=")
         name, _, data = head.strip().partition(":")
+        if text.endswith("=") and head in cohorts:
+            del cohorts[head]
+            continue
         if not (name and where.strip()) or " " in head.strip():
             raise InputError(f"--cohort cannot be {text!r}. Write it like 'adults=age >= 18'.")
         cohorts[name] = Cohort(where.strip(), data or None)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import polars as pl
 
-from veilmine.data.dataset import Dataset, Table
+from veilmine.data.dataset import BasketBlock, Baskets, Dataset, Table
 from veilmine.data.readers.formats import BY_SUFFIX, suffix
 from veilmine.errors import InputError
 from veilmine.labels import MISSING, fold
@@ -30,6 +30,20 @@ def check_first_line(source: str, reading: Reading, table: Table) -> None:
             "which is like a cell. Give all the columns' names with --columns A,B,..., "
             "whether or not that line is a header."
         )
+
+
+def check_first_basket(source: str, dataset: Dataset, forbid: Collection[str]) -> None:
+    """A table that is read as baskets has no columns, and so none could be forbidden."""
+    if forbid and isinstance(dataset, Baskets):
+        for name in set(map(fold, forbid)) & next(dataset.parts.each(_first_basket), set()):
+            raise InputError(
+                f"The first line of {source} names the forbidden column {name!r}, so it may be a "
+                "table's header. Use --layout table; or, if it is a basket, move it down."
+            )
+
+
+def _first_basket(block: BasketBlock) -> set[str]:
+    return {block.keys[item] for item in block.items[: block.offsets[min(block.rows, 1)]]}
 
 
 def _like_their_cells(frame: pl.DataFrame) -> list[tuple[int, str]]:

@@ -13,14 +13,17 @@ import msgspec
 import polars as pl
 
 from veilmine.consortium import stored
-from veilmine.consortium.headers import Headers, check_first_line
+from veilmine.consortium.headers import Headers, check_first_basket, check_first_line
+from veilmine.consortium.identity import Identity
 from veilmine.consortium.letters import Offer
 from veilmine.consortium.roster import Agreed
 from veilmine.consortium.stored import StrPath
+from veilmine.crypto.stream import derive
 from veilmine.data.dataset import BasketBlock, Dataset, Table
 from veilmine.data.readers import read
+from veilmine.data.readers.filters import columns_in
 from veilmine.data.readers.layout import doubt
-from veilmine.errors import InputError, VeilmineError, did_you_mean
+from veilmine.errors import InputError, RefusedError, VeilmineError, did_you_mean
 from veilmine.labels import fold
 from veilmine.options import Reading, build
 
@@ -69,7 +72,12 @@ def gather(
             own = {key.replace("-", "_"): value for key, value in entry.items()}
             if not isinstance(source := own.pop("source", None), str):
                 raise InputError(f'In {config}, give [data.{name}] a line: source = "FILE"')
-            found.append((name, Holding(source, build(Reading, {**options, **own}))))
+            try:
+                filters = [reading.where, build(Reading, own).where]
+                own["where"] = [sql for sql in filters if sql]  # neither filter cancels the other
+                found.append((name, Holding(source, build(Reading, {**options, **own}))))
+            except InputError as error:
+                raise InputError(f"In {config}, under [data.{name}]: {error}") from None
     holdings = dict(found)
     if not found or len(holdings) < len(found):
         raise InputError("Give the site a FILE, or data sets with distinct names by --data.")
@@ -90,10 +98,14 @@ class Holdings:
         self._lock = RLock()
         self.names: dict[str, tuple[str, str | None]] = {name: (name, None) for name in holdings}
         """What may be asked for, each with its data set and its filter."""
+        self.withheld: list[str] = []
+        """The agreed cohorts that choose rows by a column that this site forbids."""
         for name, cohort in agreed.cohorts.items():
             if name in holdings:
                 raise InputError(f"{name} is an agreed cohort. Give the data set another name.")
-            if (data := cohort.data or self._default()) in holdings:
+            if not columns_in(cohort.where).isdisjoint(map(fold, forbid)):
+                self.withheld.append(name)
+            elif (data := cohort.data or self._default()) in holdings:
                 self.names[name] = (data, cohort.where)
 
     def _default(self) -> str:
@@ -101,6 +113,11 @@ class Holdings:
 
     def resolve(self, name: str | None) -> str:
         found = name or self._default()
+        if found in self.withheld:
+            raise RefusedError(
+                f"Site {self._site} refuses: the cohort {found} goes by a column that it may "
+                "never use. Choose another with --data."
+            )
         if found not in self.names:
             lacks = f"no data set {name!r}" if name else "several data sets"
             raise InputError(
@@ -121,18 +138,20 @@ class Holdings:
             return Offer("table", tuple(dataset.columns), linked)
         return Offer("baskets", (), linked)
 
-    def check(self) -> dict[str, Dataset]:
-        """Reads everything, for the operator. A misspelt --forbid would protect nothing."""
-        datasets = {name: self.load(name, None).dataset for name in self.names}
-        dropped = {fold(column) for dataset in datasets.values() for column in dataset.forbidden}
+    def check(self) -> None:
+        """Reads each data set, for the operator. A misspelt --forbid would protect nothing.
+
+        Cohorts are left out: another member's slip in one must not keep this site from starting.
+        """
+        datasets = [self.load(name, None).dataset for name in self._holdings]
+        dropped = {fold(column) for dataset in datasets for column in dataset.forbidden}
         for column in self._own_forbid:
-            if fold(column) not in dropped and any(each.rows for each in datasets.values()):
-                known = [c for d in datasets.values() if isinstance(d, Table) for c in d.columns]
+            if fold(column) not in dropped and any(each.rows for each in datasets):
+                known = [c for d in datasets if isinstance(d, Table) for c in d.columns]
                 raise InputError(
                     f"--forbid names {column!r}, which no data set has as a column."
                     f"{did_you_mean(column, known)}"
                 )
-        return datasets
 
     def load(self, name: str, table: bool | None, linked: bool = False) -> Loaded:
         """`table` is true for a tree, false for itemsets, and None for whichever can be read."""
@@ -181,8 +200,10 @@ class Holdings:
                 # A matrix's items may well be called 1, 2, 3, and the reader has seen to those.
                 if isinstance(dataset, Table) and not (cohort or matrix):
                     check_first_line(source, reading, dataset)
+                if reading.layout == "baskets":
+                    check_first_basket(source, dataset, self._forbid)
                 self.headers.check(name, dataset, self._forbid)
-                loaded = Loaded(dataset, _digest(source, dataset))
+                loaded = Loaded(dataset, data_digest(source, dataset))
                 when = time.monotonic() + _QUERY_SECONDS
                 if stamp[0] != _stamp(source):
                     raise InputError(f"{source} changed while it was being read. Try again.")
@@ -217,7 +238,7 @@ def file_digest(path: StrPath) -> bytes:
         return hashlib.file_digest(file, "sha256").digest()
 
 
-def _digest(source: str, dataset: Dataset) -> bytes:
+def data_digest(source: str, dataset: Dataset) -> bytes:
     if _stamp(source):
         return file_digest(source)
     return hashlib.sha256(b"".join(dataset.parts.each(_part_digest))).digest()
@@ -232,3 +253,8 @@ def _part_digest(part: pl.DataFrame | BasketBlock) -> bytes:
 
 def commitment(salt: str, digest: bytes) -> str:
     return hashlib.sha256(bytes.fromhex(salt) + digest).hexdigest()
+
+
+def upload_salt(owner: Identity) -> str:
+    """For a commitment to a file in the vault, whose owner keeps nothing but its key and log."""
+    return derive(owner.sealing_secret, "upload commitment").hex()

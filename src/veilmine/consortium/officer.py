@@ -7,7 +7,7 @@ import msgspec
 from veilmine.consortium import words
 from veilmine.consortium.audit import Entry
 from veilmine.consortium.budget import Budget
-from veilmine.consortium.holdings import commitment, file_digest
+from veilmine.consortium.holdings import commitment, file_digest, upload_salt
 from veilmine.consortium.identity import load_identity, verify
 from veilmine.consortium.policy import SHOWS
 from veilmine.consortium.records import Record, Records, check_job_id
@@ -26,8 +26,16 @@ def check(seat: Seat) -> Iterator[str]:
     """How the site reads its data, and what could leave it. Nothing is connected to."""
     policy = seat.policy
     yield f"Consortium {seat.consortium.fingerprint}: site {seat.name}\n"
-    for name, dataset in seat.holdings.check().items():
+    seat.check()
+    for name, (_, cohort) in seat.holdings.names.items():
+        try:
+            dataset = seat.holdings.load(name, None).dataset
+        except InputError as error:
+            yield f"{name}: this cohort cannot be offered. {error}"
+            continue
         yield f"{name}: {dataset.summary}"
+        if cohort:
+            yield f"  An agreed cohort: {cohort}"
         if isinstance(dataset, Table):
             yield f"  Offered columns: {', '.join(dataset.columns) or 'none'}"
             try:
@@ -38,6 +46,8 @@ def check(seat: Seat) -> Iterator[str]:
             yield f"  Never used: {', '.join(sorted(dataset.forbidden))}"
         if seat.holdings.offer(name).linked:
             yield "  Its records may be linked with other sites'. The ids are never mined."
+    for name in seat.holdings.withheld:
+        yield f"{name}: this cohort is refused, as it goes by a column in --forbid."
     balance = seat.budget.balance()
     runs = balance.runs if seat.settings.runs is None else seat.settings.runs
     yield "\nWhat could leave this site:"
@@ -112,7 +122,7 @@ class Office:
         result = load(path)
         digest, name = result.digest(), self._identity.name
         for entry in self._entries():
-            if entry.event == "done" and entry.details["result"] == digest.hex():
+            if entry.details.get("result") == digest.hex():
                 try:
                     if name in result.run.signatures:
                         signature = bytes.fromhex(result.run.signatures[name])
@@ -132,11 +142,16 @@ class Office:
         except OSError as error:
             raise InputError(f"Cannot read {path}: {error.strerror}.") from None
         salts = {record.job: record.salt for record in self._records.all()}
+        entries = self._entries()
         jobs = [
             details["job"]
-            for details in (entry.details for entry in self._entries() if entry.event == "running")
+            for details in (entry.details for entry in entries if entry.event == "running")
             if details["commitment"] == commitment(salts.get(details["job"], ""), digest)
         ]
+        own = commitment(upload_salt(self._identity), digest)
+        uploads = {e.details["upload"] for e in entries if e.details.get("file") == own}
+        granted = (entry.details for entry in entries if entry.event == "vault job granted")
+        jobs += [details["job"] for details in granted if details["upload"] in uploads]
         return (
             f"{path}, as it is now, was used by {'jobs ' + ', '.join(jobs) if jobs else 'no job'}."
         )

@@ -43,6 +43,12 @@ class Seat:
         self.budget = Budget(self.state, self.name)
         self.records = Records(self.state, self.identity)
 
+    def check(self) -> None:
+        """Finds the operator's own slips, before the site serves."""
+        for asker in self.policy.askers:
+            self.consortium.asker(asker)
+        self.holdings.check()
+
     def judge(self, asker: str, text: bytes, schemas: Mapping[str, Schema]) -> AnyJob:
         """The job, if this site would take it now. It trusts neither the asker nor the hub."""
         check_asker(self.policy, asker, self.name)

@@ -23,10 +23,8 @@ _FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 15.0
 
 async def serve_site(settings: Settings) -> NoReturn:
     seat = Seat(settings)
-    for asker in seat.policy.askers:
-        seat.consortium.asker(asker)
     with seat.state.serve_alone(f"Site {seat.name}"):
-        await on_thread(seat.holdings.check)
+        await on_thread(seat.check)
         seat.records.log.entries()
         if settings.runs is not None:
             seat.budget.set(runs=settings.runs)

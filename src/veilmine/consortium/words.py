@@ -91,6 +91,8 @@ def status(consortium: Consortium, sites: Mapping[str, Terms | str]) -> list[str
     for name, terms in sites.items():
         if isinstance(terms, Terms):
             asks = "; its operator approves each job" * terms.asks
+            unread = [data for data, offer in terms.offers.items() if offer.kind == "unreadable"]
+            asks += printable(f"; cannot read {', '.join(unread)}") * bool(unread)
             terms = f"online; {terms.runs_left:,} runs left; {limits(terms.policy)}{asks}"
         lines.append(f"{name:{width}}  {terms}")
     known = [terms for terms in sites.values() if isinstance(terms, Terms)]

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from veilmine.options.values import Names, Pairs, about
+from veilmine.options.values import Filter, Names, Pairs, about
 
 Layout = Literal["baskets", "table", "onehot", "long"]
 MEANING = "rename", "map", "map_column", "date_format", "decimal"
@@ -41,7 +41,7 @@ class Reading(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unkn
     rename: Annotated[Pairs, about("Give a column the name that others use.", "OLD=NEW")] = {}
     map: Annotated[str | None, about("A file that maps codes to groups.", "FILE")] = None
     map_column: Annotated[Names, about("A table's columns of codes to map.", "COL[,COL]")] = ()
-    where: Annotated[str | None, about("Keep the rows that pass a SQL expression.", "SQL")] = None
+    where: Annotated[Filter, about("Keep the rows that pass a SQL expression.", "SQL")] = None
     date_format: Annotated[
         str | None, about("How dates are written, such as %d/%m/%Y.", "FORMAT")
     ] = None

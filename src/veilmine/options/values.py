@@ -16,6 +16,8 @@ Names = Annotated[tuple[str, ...], "commas"]
 """Column names. One string may list several, with commas."""
 Items = tuple[str, ...]
 """Labels, which may hold commas themselves."""
+Filter = Annotated[str | None, "conjunction"]
+"""A SQL expression. Several must all hold."""
 Pairs = dict[str, str]
 """Typed as NAME=VALUE."""
 
@@ -60,6 +62,9 @@ def _typed(value: Any, hint: Any) -> Any:
         value = [str(entry) for entry in (value if several else [value])]
         if "commas" in hint.__metadata__:
             value = [name.strip() for entry in value for name in entry.split(",")]
+    elif "conjunction" in hint.__metadata__ and isinstance(value, list | tuple):
+        # The line break ends any comment in a filter.
+        value = value[0] if len(value) == 1 else " AND ".join(f"({sql}\n)" for sql in value) or None
     elif kind in (str, str | None):
         value = os.fspath(value) if isinstance(value, os.PathLike) else str(value)
     elif isinstance(value, numbers.Integral) and not isinstance(value, bool):

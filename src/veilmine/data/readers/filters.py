@@ -61,6 +61,14 @@ def passing(
     )
 
 
+def columns_in(sql: str) -> set[str]:
+    """The folded names of the columns that a filter reads; none, if it is not one."""
+    try:
+        return set(map(fold, pl.sql_expr(sql).meta.root_names()))
+    except pl.exceptions.PolarsError:
+        return set()
+
+
 def with_iso_dates(frame: pl.DataFrame, form: str | None) -> pl.DataFrame:
     """Respells each column of dates in the stated form, so that it meets other sites' dates."""
     for column in frame if form else ():

@@ -43,6 +43,7 @@ def read(
         opened = open_source(source, reading)
         layout = _layout(opened, reading, table, cohort)
         never = frozenset(map(fold, forbid))
+        never |= {fold(new) for old, new in reading.rename.items() if fold(old) in never}
         shaper = Shaper(layout, reading, cohort, grouping, forbid=never, points=opened.points)
         loaders = [partial(_load, name, load) for load in _loaders(opened, shaper)]
     parts: Parts[Any]
@@ -168,8 +169,10 @@ def _summary(layout: Layout, tally: Tally, mapped: bool) -> str:
         said += [f"{n} has text among its numbers: {c[:40]!r}" for n, c in tally.strays.items()]
     reasons = ", ".join(f"{count:,} {why}" for why, count in tally.left_out.items() if count)
     said.append(f"rows left out: {reasons or 'none'}")
-    if mapped:
-        proportion = tally.missed / tally.codes if tally.codes else float(tally.rows > 0)
+    if mapped and not tally.codes:
+        said.append("the map fits no column" if layout == "table" else "no code to map")
+    elif mapped:
+        proportion = tally.missed / tally.codes
         said.append(
             f"the map misses {proportion:.1%} of codes ({tally.missed:,} of {tally.codes:,})"
         )

@@ -102,7 +102,7 @@ class Shaper:
             rows.keep(
                 pl.int_range(rows.frame.height, eager=True) < rows.frame.height - 1, "of totals"
             )
-        for option, sql in (("--where", reading.where), ("The cohort", self.cohort)):
+        for option, sql in (("--where", reading.where), ("the cohort", self.cohort)):
             if sql:
                 rows.keep(passing(rows.frame, sql, option, reading, self.points), "by the filter")
         return self._long(rows) if self.layout == "long" else self._wide(rows)
