@@ -15,6 +15,7 @@ from veilmine.consortium.budget import Budget
 from veilmine.consortium.founding import draft
 from veilmine.consortium.identity import generate, save_identity
 from veilmine.consortium.local import Servers
+from veilmine.consortium.officer import Office
 from veilmine.consortium.roster import save_consortium
 from veilmine.errors import PartyError, RefusedError
 from veilmine.vault import commands, requests
@@ -124,8 +125,31 @@ def test_the_life_cycle_with_one_owner_online_at_a_time(servers, clinics, tmp_pa
     assert leaked(b"".join(path.read_bytes() for path in cloud if path.is_file())) == []
     south = party("south")
     assert Budget(south.state, "south").balance().used == 1
+    office = Office("south.key")
+    assert job in office.check_result("south.json") and job in office.check_data("south.csv")
+    assert "no job" in office.check_data("north.csv")
     events = [entry.event for entry in AuditLog(south.state, south.me).entries()]
-    assert events == ["vault table uploaded", "vault job granted", "vault tree opened"]
+    assert events == [
+        *("vault table uploaded", "vault job granted", "vault tree opened", "vault tree read")
+    ]
+
+
+def test_slips_lose_no_table_and_cost_no_run(servers):
+    start(servers, "cloud")
+    CLINICS["south"].write_csv("all.csv")
+    CLINICS["south"].clear().write_csv("none.csv")
+    ids, where = "--id-column=patient", "--where=dosage > 2002"
+    command("south", "upload", "all.csv", ids, where)
+    for words, why in (
+        (("none.csv", ids, where), "this file has none"),
+        (("all.csv", where), "--id-column again"),
+        (("all.csv", ids), "filter again"),
+    ):
+        assert why in command("south", "replace", *words, status=2)
+    assert "36 rows" in command("south", "list")
+    command("south", "upload", "all.csv", "--name=plain")
+    assert "'outcome'?" in command("south", "propose", "south/plain", "--target=outcom", status=2)
+    assert Budget(party("south").state, "south").balance().used == 0
 
 
 def test_crashes_and_a_full_disk_lose_nothing(servers, clinics, tmp_path):

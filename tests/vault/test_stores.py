@@ -3,12 +3,14 @@
 import errno
 import os
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
 import pytest
 
 from tests.vault.world import CLINIC_JOB, CLINICS, World, assert_same, tables_of
+from veilmine.consortium.identity import generate
 from veilmine.errors import InputError, PartyError, RefusedError
 from veilmine.vault import commands, requests, seal
 from veilmine.vault.stores import MemoryStore, Stores, open_stores
@@ -173,3 +175,29 @@ def test_limits_and_bad_stores(world, clinics, monkeypatch, tmp_path):
     ]:
         with pytest.raises(InputError, match=why):
             open_stores(addresses)
+
+
+@pytest.mark.parametrize("change", ["leaves", "is re-keyed"])
+def test_a_released_tree_outlives_a_members_key(world, clinic_tree, change):
+    released, withheld = (world.granted(**CLINIC_JOB) for _ in range(2))
+    for job in released, withheld:
+        world.coordinator.run(job, world.ask_box)
+    world.open(released, ["north"])  # the proposer
+    owners = {name: member for name, member in world.agreement.owners.items() if name != "north"}
+    if change == "is re-keyed":
+        owners["north"] = generate("north").member
+    world.agreement = replace(world.agreement, owners=owners, fingerprint="amended")
+    world.restart()
+    for owner in world.owners.values():
+        owner.agreement = world.agreement
+    assert_same(world.open(released, ["south", "west"]), clinic_tree)
+    with pytest.raises(RefusedError, match="before it released this tree"):
+        world.open(withheld, ["south"])
+
+
+def test_only_a_former_owners_tables_can_be_purged(world):
+    with pytest.raises(InputError, match="deletes its own"):
+        world.coordinator.purge("west")
+    del world.agreement.owners["west"]
+    world.coordinator.purge("west")
+    assert {signed.signer for signed in world.coordinator.catalogue.uploads()} == {"north", "south"}

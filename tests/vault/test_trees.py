@@ -221,7 +221,7 @@ def test_agreed_edges_and_forbidden_columns(clinics):
     features = world.tree(**CLINIC_JOB).found.features
     assert Feature("dosage", edges=[3005.0]) in features
     assert "symptom" not in [feature.name for feature in features]
-    with pytest.raises(RefusedError, match="forbids the column 'symptom'"):
+    with pytest.raises(RefusedError, match="forbids that column"):
         world.tree(target="symptom")
 
 

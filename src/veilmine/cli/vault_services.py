@@ -41,6 +41,9 @@ def serve(
     dask: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Count on this Dask cluster.")
     ] = None,
+    purge: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Delete a former owner's tables.")
+    ] = None,
 ) -> None:
     """Run the coordinator.
 
@@ -51,7 +54,7 @@ def serve(
 
     party = service.Party(consortium, key, "coordinator")
     with party.state.serve_alone(party.me.name):
-        run_service(service.serve(party, stores, listen, dask))
+        run_service(service.serve(party, stores, listen, dask, purge or ()))
 
 
 @app.command()

@@ -11,10 +11,11 @@ import polars as pl
 
 from veilmine.consortium.analyst import filled
 from veilmine.consortium.headers import check_first_line
+from veilmine.consortium.holdings import commitment, data_digest, upload_salt
 from veilmine.data.cells import categories, cell_key
 from veilmine.data.dataset import Table
 from veilmine.data.readers import read
-from veilmine.errors import InputError, PartyError
+from veilmine.errors import InputError, PartyError, RefusedError
 from veilmine.files import write_atomic
 from veilmine.mining.survey import column_number
 from veilmine.options import Reading, TreeJob
@@ -37,9 +38,33 @@ def upload(party: Party, file: str, name: str, reading: Reading, replace: bool, 
     tell(table.summary)
     if table.forbidden:
         tell(f"Not uploaded, as the consortium forbids them: {', '.join(sorted(table.forbidden))}")
-    ids = "+".join(reading.id_column)
-    sent = as_owner(party, lambda owner: owner.upload(table, name, id_column=ids, replace=replace))
+    ids, filtered = "+".join(reading.id_column), bool(reading.where or reading.person_column)
+    used = commitment(upload_salt(party.me), data_digest(file, table))
+
+    def send(owner: Owner) -> int:
+        if replace:
+            _check_replacement(owner, name, table, filtered)
+        return owner.upload(
+            table, name, id_column=ids, filtered=filtered, replace=replace, file=used
+        )
+
+    sent = as_owner(party, send)
     return f"Stored {party.me.name}/{name}: {table.rows:,} rows, sealed in {sent:,} bytes."
+
+
+def _check_replacement(owner: Owner, name: str, table: Table, filtered: bool) -> None:
+    """A failed export must not wipe a table, nor a forgotten option upload rows or ids."""
+    try:
+        old = owner.read(name)
+    except (RefusedError, PartyError):  # replacing is the mend for a table that cannot be read
+        return
+    for lost, what in (
+        (old.upload.rows and not table.rows, "has rows, and this file has none"),
+        (old.upload.linked and table.ids is None, "has ids. Give --id-column again"),
+        (old.header.filtered and not filtered, "was filtered. Give its filter again"),
+    ):
+        if lost:
+            raise InputError(f"The table {name} {what}. Or delete it first, and upload anew.")
 
 
 def search(owner: Owner, name: str, conditions: Sequence[str]) -> pl.DataFrame:
@@ -77,6 +102,10 @@ def propose(owner: Owner, tables: Sequence[str], options: Mapping[str, Any], day
     given = {name: value for name, value in options.items() if value is not None}
     given |= {"protocol": "vault", "linked": any(source.linked for source in sources)}
     job, _ = filled(TreeJob, given, owner.agreement.policy)
+    for source in sources:
+        if source.owner == owner.me.name and not job.linked:  # a slip then costs nobody a run
+            columns = owner.read(source.table).header.columns
+            column_number(columns, cast(TreeJob, job).target, "--target")
     return owner.job(owner.propose(sources, cast(TreeJob, job), days))
 
 

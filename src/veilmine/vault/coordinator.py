@@ -176,6 +176,14 @@ class Coordinator:
             self._jobs[job] = replace(self._jobs[job], ended=why, reasons=reasons or {})
             self._log("vault job ended", job=job, why=why)
 
+    def purge(self, owner: str) -> None:
+        """Deletes the tables of one who has left, and so cannot."""
+        if owner in self._agreement.owners:
+            raise InputError(f"{owner} is a member, and deletes its own tables.")
+        for signed in list(self.catalogue.uploads()):
+            if signed.signer == owner:
+                self._on_tables(owner, requests.Delete(source_of(signed).table))
+
     def ready(self) -> list[str]:
         """The jobs that every member has granted."""
         with self._lock:

@@ -4,7 +4,9 @@ import hashlib
 from collections.abc import Mapping
 from typing import Any
 
-from veilmine.consortium.identity import Identity, Member, pad, unpad
+from msgspec.structs import replace
+
+from veilmine.consortium.identity import Identity, Member, pad, unpad, verify
 from veilmine.crypto import elgamal
 from veilmine.crypto.stream import derive
 from veilmine.errors import InputError, PeerError, RefusedError
@@ -58,11 +60,15 @@ class Signed(Message, frozen=True):
         return unpack(self.body, expected, self.signer)
 
     def verified(self, expected: type[M], signers: Mapping[str, Member]) -> M:
+        key = signers[self.signer].signing if self.signer in signers else b""
+        return self.verified_by(expected, self.signer, key)
+
+    def verified_by(self, expected: type[M], signer: str, key: bytes) -> M:
         try:
-            signers[self.signer].verify("vault form", self.hash, self.signature)
-        except (KeyError, PeerError):
+            verify(key, "vault form", replace(self, signer=signer).hash, self.signature, signer)
+        except PeerError:
             raise RefusedError(
-                f"{self.signer}'s {expected.__name__.lower()} was altered, or was signed with a "
+                f"{signer}'s {expected.__name__.lower()} was altered, or was signed with a "
                 "key that the consortium file does not give it. It must make a new one."
             ) from None
         return self.claimed(expected)

@@ -17,6 +17,7 @@ from veilmine.consortium.policy import check_asker, check_job
 from veilmine.consortium.roster import SITE_LIMIT, Agreed, Consortium
 from veilmine.crypto import elgamal
 from veilmine.errors import InputError, RefusedError
+from veilmine.labels import fold
 from veilmine.net.messages import Message, encode
 from veilmine.options import Declared, TreeJob, decode_job, encode_job, flag
 from veilmine.options.policy import Policy
@@ -90,6 +91,8 @@ class Proposal(Message, frozen=True):
     """So that the proposer cannot tell the members one job and the box another."""
     terms: dict[str, bytes]
     """Sealed to each member, and to the box."""
+    keys: dict[str, bytes]
+    """The members' signing keys, so that a released share outlives its giver's key."""
 
     @property
     def members(self) -> list[str]:
@@ -135,15 +138,18 @@ def propose(me: Identity, agreement: Agreement, sources: Sequence[Source], job: 
     readers = [*(agreement.owners[source.owner] for source in sources), agreement.box]
     sealed = {reader.name: seal_to(reader, _TERMS, terms) for reader in readers}
     now, terms_hash = int(time.time()), digest(pack(terms))
-    return Signed.by(me, Proposal(agreement.fingerprint, now, list(sources), terms_hash, sealed))
+    keys = {member.name: member.signing for member in readers[:-1]}
+    proposal = Proposal(agreement.fingerprint, now, list(sources), terms_hash, sealed, keys)
+    return Signed.by(me, proposal)
 
 
 def check_proposal(signed: Signed, agreement: Agreement) -> Proposal:
     proposal = signed.verified(Proposal, agreement.owners)
     members = proposal.members
-    if proposal.consortium != agreement.fingerprint:
+    keys = {name: owner.signing for name, owner in agreement.owners.items() if name in members}
+    if (proposal.consortium, proposal.keys) != (agreement.fingerprint, keys):
         raise RefusedError("This job was proposed under another consortium file. Propose it again.")
-    if signed.signer not in members or len(agreement.owners.keys() & members) != len(members):
+    if signed.signer not in members or len(keys) != len(members):
         raise RefusedError("A job's members are different owners, and its proposer is among them.")
     return proposal
 
@@ -162,6 +168,8 @@ def check_policy(signed: Signed, job: TreeJob, agreement: Agreement, judge: str)
         raise RefusedError(f"The vault cannot run a job for --protocol {job.protocol}.")
     if not job.linked and any(source.linked for source in signed.claimed(Proposal).sources):
         raise RefusedError("Tables with ids are merged, or one person could count several times.")
+    if fold(job.target) in map(fold, agreement.agreed.forbid):
+        raise RefusedError("The consortium forbids that column. Choose another --target.")
     check_asker(agreement.policy, signed.signer, judge)
     check_job(agreement.policy, job, judge)
 

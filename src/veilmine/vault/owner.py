@@ -8,7 +8,7 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from veilmine.consortium.identity import Identity, Member
+from veilmine.consortium.identity import Identity
 from veilmine.crypto.paillier import PublicKey
 from veilmine.data.dataset import Table
 from veilmine.errors import (
@@ -83,17 +83,24 @@ class Owner:
         return PublicKey.from_bytes(self.agreement.box.paillier or b"", "The box")
 
     def upload(
-        self, table: Table, name: str = MAIN, *, id_column: str = "id", replace: bool = False
+        self,
+        table: Table,
+        name: str = MAIN,
+        *,
+        id_column: str = "id",
+        filtered: bool = False,
+        replace: bool = False,
+        file: str = "",
     ) -> int:
-        """Returns the bytes sent, once every piece is in two stores."""
+        """Returns the bytes sent, once every piece is in two stores. `file` is for the log."""
         if not re.match(TABLE_NAME, name):
             raise InputError(f"{name!r} cannot name a table. Use letters, digits and hyphens.")
-        signed, pieces = seal(table, name, self.me, self._box_key, id_column)
+        signed, pieces = seal(table, name, self.me, self._box_key, id_column, filtered)
         self._ask(requests.Begin(signed, replace), Done)
         for piece in pieces:
             self._ask(requests.Piece(signed.hash, piece), Done)
         self._ask(requests.Commit(signed.hash), Done)
-        self._log("vault table uploaded", table=name, upload=signed.hash.hex())
+        self._log("vault table uploaded", table=name, upload=signed.hash.hex(), file=file)
         return sum(map(len, pieces))
 
     def tables(self) -> requests.Tables:
@@ -103,7 +110,13 @@ class Owner:
         own = {signed.claimed(Upload).table: signed for signed in self.tables().own}
         if name not in own:
             raise no_table(self.me.name, name, list(own))
-        upload = own[name].verified(Upload, {self.me.name: self.me.member})
+        try:
+            upload = own[name].verified(Upload, {self.me.name: self.me.member})
+        except RefusedError:
+            raise RefusedError(
+                f"{self.me.name}/{name} was altered, or sealed with an earlier key. "
+                "Use `veilmine vault replace` or `delete`."
+            ) from None
         source = source_of(own[name])
 
         def fetch(piece: bytes) -> bytes:
@@ -185,7 +198,12 @@ class Owner:
         return self.understand(found[0])
 
     def understand(self, status: Status) -> OwnJob:
-        proposal = status.proposal.verified(Proposal, self.agreement.owners)
+        if status.stage == "mined":  # this member checked it on granting, under the keys of then
+            if self._own_grant(status).proposal != status.proposal.hash:
+                raise PeerError("The coordinator sent a grant for another job.")
+            proposal = status.proposal.claimed(Proposal)
+        else:
+            proposal = status.proposal.verified(Proposal, self.agreement.owners)
         failure = None
         if status.stage == "ended":
             why = Words([status.why], RefusedError.status)
@@ -202,22 +220,28 @@ class Owner:
         me, proposal = self.me, own.status.proposal.hash
         mined = self._ask(requests.FetchTree(own.id), requests.Mined)
         sealed: SealedTree = unpack(mined.tree, SealedTree, "The coordinator")
-        salt = own.status.grants[me.name].verified(Grant, {me.name: me.member}).salt
-        secret = grants.share_secret(me, proposal, salt)
+        secret = grants.share_secret(me, proposal, self._own_grant(own.status).salt)
         mine = Partials(proposal, digest(mined.tree), opening.partials(sealed, secret))
-        others = {name: self._member(name) for name in own.proposal.members if name != me.name}
+        then, now = own.proposal.keys, self.agreement.owners
+        others = [name for name in own.proposal.members if name != me.name]
+        for name in others:
+            if name not in mined.partials and (name not in now or now[name].signing != then[name]):
+                raise RefusedError(
+                    f"{name} left the consortium or changed its key before it released this "
+                    "tree, which cannot now be opened. Propose the job again."
+                )
         if me.name not in own.status.opened:
             signed = Signed.by(me, mine)
             self._log("vault tree opened", job=own.id, tree=mine.tree.hex())
-            copies = {name: seal_to(member, _PARTIALS, signed) for name, member in others.items()}
+            copies = {n: seal_to(now[n], _PARTIALS, signed) if n in now else b"" for n in others}
             self._ask(requests.Share(own.id, copies), Done)
-        if others.keys() - mined.partials.keys():
+        if not mined.partials.keys() >= set(others):
             return None
 
         by_member = {me.name: mine.elements}
-        for name, member in others.items():
+        for name in others:
             signed = unseal(me, _PARTIALS, mined.partials[name], Signed)
-            theirs = signed.verified(Partials, {name: member})
+            theirs = signed.verified_by(Partials, name, then[name])
             if replace(theirs, elements=mine.elements) != mine:
                 raise PeerError(f"The coordinator showed {name} another tree.")
             by_member[name] = theirs.elements
@@ -226,9 +250,14 @@ class Owner:
             tell(note)
         run = describe_run(own.job, own.proposal.members, notes)
         run.rehearsal, run.consortium, run.job_id = False, own.proposal.consortium, own.id
-        return Tree(found, run)
+        tree = Tree(found, run)
+        self._log("vault tree read", job=own.id, result=tree.digest().hex())
+        return tree
 
-    def _member(self, name: str) -> Member:
-        if name not in self.agreement.owners:
-            raise RefusedError(f"{name} has left the consortium, so this tree cannot be opened.")
-        return self.agreement.owners[name]
+    def _own_grant(self, status: Status) -> Grant:
+        try:
+            return status.grants[self.me.name].verified(Grant, {self.me.name: self.me.member})
+        except (KeyError, RefusedError):
+            raise RefusedError(
+                f"This job was not granted with {self.me.name}'s present key, which cannot read it."
+            ) from None

@@ -73,6 +73,8 @@ class Upload(Message, frozen=True):
 class Header(Message, frozen=True):
     columns: list[str]
     id_column: str
+    filtered: bool = False
+    """Whether the owner left some of its file's rows out."""
 
 
 class Texts(Message, frozen=True):
@@ -119,7 +121,12 @@ class PartKeys:
 
 
 def seal(
-    table: Table, name: str, owner: Identity, box: PublicKey, id_column: str = "id"
+    table: Table,
+    name: str,
+    owner: Identity,
+    box: PublicKey,
+    id_column: str = "id",
+    filtered: bool = False,
 ) -> tuple[Signed, list[bytes]]:
     """The signed upload and its pieces."""
     if table.rows > ROW_LIMIT or len(table.columns) > COLUMN_LIMIT:
@@ -130,7 +137,8 @@ def seal(
     order = _shuffle(table.rows)
     ids = [] if table.ids is None else table.ids.gather(order).to_list()
     halves: list[tuple[Message, Array]] = [
-        (Header(table.columns, id_column), order),  # only the owner reads the rows' first order
+        # Only the owner reads the rows' first order.
+        (Header(table.columns, id_column, filtered), order),
         (Texts(ids), order[:0]),
     ]
     for column in table.columns:
@@ -238,18 +246,18 @@ class OwnTable:
     """An upload as its owner reads it, with no box."""
 
     def __init__(self, upload: Upload, owner: Identity, fetch: Callable[[bytes], bytes]) -> None:
-        self._upload, self._owner, self._fetch = upload, owner, fetch
+        self.upload, self._owner, self._fetch = upload, owner, fetch
         self.header = read_header(*self._half(HEADER, "values"), upload)
 
     def _half(self, place: int, half: Half) -> tuple[bytes, bytes]:
-        part = self._upload.parts[place]
+        part = self.upload.parts[place]
         keys = PartKeys.of(elgamal.raised(part.g_r, _secret(self._owner)), self._owner.name, place)
         return getattr(keys, half), joined(part, half, self._fetch)
 
     def frame(self) -> pl.DataFrame:
         """The table as it was sealed, with its ids first."""
-        rows, columns = self._upload.rows, {}
-        if self._upload.linked:
+        rows, columns = self.upload.rows, {}
+        if self.upload.linked:
             columns[self.header.id_column] = read_values(*self._half(IDS, "values"))
         for place, name in enumerate(self.header.columns, COLUMNS):
             values = read_values(*self._half(place, "values"))

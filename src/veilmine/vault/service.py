@@ -125,12 +125,18 @@ class _Server:
             await wire.send(Done())  # raises once the box has gone
 
 
-async def serve(party: Party, stores: Sequence[str], where: str | None, dask: str | None) -> None:
+async def serve(
+    party: Party, stores: Sequence[str], where: str | None, dask: str | None, purge: Sequence[str]
+) -> None:
     workers = partial(on_dask, dask) if dask else in_process
     agreement, endpoint = party.agreement, party.endpoint
     coordinator = Coordinator(
         agreement, open_stores(stores), party.state.folder, party.log, workers
     )
+    for owner in purge:
+        coordinator.purge(owner)
+    for owner in {each.signer for each in coordinator.catalogue.uploads()} - {*agreement.owners}:
+        log.warning("%s has left. Its tables are kept until you add --purge %s.", owner, owner)
     members = {each.signing: each.name for each in (*agreement.owners.values(), agreement.box)}
     address, server = listen_address(endpoint.url, where), _Server(coordinator, agreement.box.name)
     async with listen(endpoint, party.me.signing_key, address, members, server.handle):

@@ -18,7 +18,7 @@ from veilmine.data.census import Coding
 from veilmine.data.dataset import Table
 from veilmine.data.own_tables import OwnTables, cell_kinds
 from veilmine.data.parts import Held
-from veilmine.errors import PeerError, RefusedError
+from veilmine.errors import PeerError
 from veilmine.labels import fold
 from veilmine.mining.features import find_classes, find_features, named_categorical
 from veilmine.mining.survey import Survey, check_rows, column_number
@@ -155,8 +155,6 @@ class Unifier:
 
 def _without(job: TreeJob, forbidden: Sequence[str], columns: Sequence[str]) -> TreeJob:
     barred = set(map(fold, forbidden))
-    if fold(job.target) in barred:
-        raise RefusedError(f"The consortium forbids the column {job.target!r}. Use another target.")
     return replace(job, ignore=(*job.ignore, *(name for name in columns if fold(name) in barred)))
 
 

@@ -26,7 +26,11 @@ def tables(owner: Owner) -> Iterator[str]:
     listed = owner.tables()
     for signed in listed.own:
         upload = signed.claimed(Upload)
-        columns = owner.read(upload.table).header.columns
+        try:
+            columns = owner.read(upload.table).header.columns
+        except VeilmineError as error:  # one unreadable table must not hide the others
+            yield str(error)
+            continue
         ids = "with ids" if upload.linked else "without ids"
         yield (
             f"{owner.me.name}/{upload.table}  {date(upload.created)}  "
@@ -35,7 +39,7 @@ def tables(owner: Owner) -> Iterator[str]:
     if not listed.own:
         yield f"{owner.me.name} has no table in the vault."
     for source in listed.every:
-        if source.owner != owner.me.name:
+        if source.owner != owner.me.name and source.owner in owner.agreement.owners:
             yield f"{source.owner}/{source.table}  {'with' if source.linked else 'without'} ids"
 
 
