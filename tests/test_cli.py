@@ -150,3 +150,10 @@ def test_prediction_reads_cells_as_training_did(tmp_path, caplog):
     assert not caplog.records
     tree.tree_.predict(frame.rename(columns={"x": "code"}))
     assert "does not know 4 of the 4 cells in 'code'" in caplog.text
+
+
+def test_prediction_needs_no_column_that_only_training_had():
+    frame = pd.DataFrame({"x": ["u", "v"] * 2, "outcome": ["a", "b"] * 2})
+    tree = veilmine.DecisionTree(rename={"outcome": "y"}).fit([frame, frame], "y")
+    assert tree.predict(frame[["x"]]).tolist() == ["a", "b"] * 2
+    assert tree.score(frame) == tree.score(frame, "outcome") == 1

@@ -74,9 +74,11 @@ class DecisionTree:
         tree = self._fitted()
         if isinstance(target, str):
             target = read_frame(frame, Reading())[target]
+        frame = self._understood(frame)
         if target is not None:
-            frame = _with_column(frame, tree.target, target)
-        return tree.evaluate(self._understood(frame)).accuracy or 0.0
+            classes = self._understood(_column(tree.target, target).to_frame())
+            frame = _with_column(frame, tree.target, classes.to_series())
+        return tree.evaluate(frame).accuracy or 0.0
 
     def save(self, path: str | os.PathLike[str]) -> None:
         self._fitted().save(path)
@@ -115,7 +117,13 @@ def _with_column(frame: Any, name: str, values: Any) -> pl.DataFrame:
     table = read_frame(frame, Reading())
     if len(values) != len(table):
         raise InputError(f"There are {len(table):,} rows but {len(values):,} classes. Align them.")
-    return table.with_columns(pl.Series(name, np.asarray(values).tolist(), strict=False))
+    return table.with_columns(_column(name, values))
+
+
+def _column(name: str, values: Any) -> pl.Series:
+    if isinstance(values, pl.Series):
+        return values.alias(name)
+    return pl.Series(name, np.asarray(values).tolist(), strict=False)
 
 
 def _typed_classes(tree: Tree, sites: Any) -> Array:

@@ -207,8 +207,10 @@ def test_a_cohort_neither_stops_a_site_nor_uses_its_forbidden_column():
     assert (
         "young: this cohort cannot be offered" in shown and "ill: this cohort is refused" in shown
     )
+    command("amend", "--cohort=ill=status = 'yes'")
+    assert "ill: this cohort is refused" in checked("t.csv", "--forbid=hiv", "--rename=hiv=status")
     agreed = load_consortium("consortium.toml").agreed
     with pytest.raises(RefusedError, match="cohort ill"):
-        Holdings("a", {"t": Holding("t.csv", Reading())}, agreed, ["hiv"]).resolve("ill")
+        Holdings("a", {"t": Holding("t.csv", Reading())}, agreed, ["status"]).resolve("ill")
     command("amend", "--cohort=young=")
     assert list(load_consortium("consortium.toml").agreed.cohorts) == ["ill"]

@@ -29,6 +29,7 @@ def holding(text, forbid=(), **reading):
     ("text", "reading"),
     [
         (RECORDS, {}),
+        ("Ada,HIV,unknown\nBob,flu,40\nAda,HIV,unknown\nDi,flu,51\n", {}),
         (RECORDS, {"layout": "table"}),
         (HEADER + RECORDS, {"layout": "table", "skip_lines": 1}),
         ("Ada,London,36\nBob,Leeds,41.5\nCy,York,7\n", {}),

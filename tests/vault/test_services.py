@@ -143,7 +143,7 @@ def test_slips_lose_no_table_and_cost_no_run(servers):
     for words, why in (
         (("none.csv", ids, where), "this file has none"),
         (("all.csv", where), "--id-column again"),
-        (("all.csv", ids), "filter again"),
+        (("all.csv", ids), "--where again"),
     ):
         assert why in command("south", "replace", *words, status=2)
     assert "36 rows" in command("south", "list")

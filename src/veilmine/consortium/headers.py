@@ -24,11 +24,13 @@ def check_first_line(source: str, reading: Reading, table: Table) -> None:
         return  # a name that the operator gave was found, or the source has a schema
     if BY_SUFFIX.get(suffix(path), "excel") != "excel":
         return
+    mend = "Give all the columns' names with --columns A,B,..., whether or not it is a header."
+    if table.repeats_header:
+        raise InputError(f"The first line of {source} may be a record: it comes again. {mend}")
     for number, name in next(table.parts.each(_like_their_cells)):
         raise InputError(
             f"The first line of {source} may be a record: column {number} is called {name!r}, "
-            "which is like a cell. Give all the columns' names with --columns A,B,..., "
-            "whether or not that line is a header."
+            f"which is like a cell. {mend}"
         )
 
 

@@ -23,6 +23,7 @@ from veilmine.data.dataset import BasketBlock, Dataset, Table
 from veilmine.data.readers import read
 from veilmine.data.readers.filters import columns_in
 from veilmine.data.readers.layout import doubt
+from veilmine.data.readers.read import under_any_name
 from veilmine.errors import InputError, RefusedError, VeilmineError, did_you_mean
 from veilmine.labels import fold
 from veilmine.options import Reading, build
@@ -103,9 +104,11 @@ class Holdings:
         for name, cohort in agreed.cohorts.items():
             if name in holdings:
                 raise InputError(f"{name} is an agreed cohort. Give the data set another name.")
-            if not columns_in(cohort.where).isdisjoint(map(fold, forbid)):
+            if (data := cohort.data or self._default()) not in holdings:
+                continue
+            if columns_in(cohort.where) & under_any_name(forbid, holdings[data].reading):
                 self.withheld.append(name)
-            elif (data := cohort.data or self._default()) in holdings:
+            else:
                 self.names[name] = (data, cohort.where)
 
     def _default(self) -> str:
@@ -146,7 +149,8 @@ class Holdings:
         datasets = [self.load(name, None).dataset for name in self._holdings]
         dropped = {fold(column) for dataset in datasets for column in dataset.forbidden}
         for column in self._own_forbid:
-            if fold(column) not in dropped and any(each.rows for each in datasets):
+            names = (under_any_name([column], each.reading) for each in self._holdings.values())
+            if all(map(dropped.isdisjoint, names)) and any(each.rows for each in datasets):
                 known = [c for d in datasets if isinstance(d, Table) for c in d.columns]
                 raise InputError(
                     f"--forbid names {column!r}, which no data set has as a column."
@@ -239,7 +243,7 @@ def file_digest(path: StrPath) -> bytes:
 
 
 def data_digest(source: str, dataset: Dataset) -> bytes:
-    if _stamp(source):
+    if _stamp(source) and not Path(source).expanduser().is_fifo():
         return file_digest(source)
     return hashlib.sha256(b"".join(dataset.parts.each(_part_digest))).digest()
 

@@ -151,7 +151,7 @@ class Office:
         own = commitment(upload_salt(self._identity), digest)
         uploads = {e.details["upload"] for e in entries if e.details.get("file") == own}
         granted = (entry.details for entry in entries if entry.event == "vault job granted")
-        jobs += [details["job"] for details in granted if details["upload"] in uploads]
+        jobs += [details["job"] for details in granted if details.get("upload") in uploads]
         return (
             f"{path}, as it is now, was used by {'jobs ' + ', '.join(jobs) if jobs else 'no job'}."
         )

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from veilmine.arrays import Array
-from veilmine.labels import MISSING, fold, tidy
+from veilmine.labels import LOOKALIKES, MISSING, fold, tidy
 
 NUMBER = r"^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]{1,2})?$"
 _is_number = re.compile(NUMBER).match
@@ -30,9 +30,8 @@ def cell_key(text: str) -> str | None:
 
 
 def is_missing(column: pl.Series) -> pl.Series:
-    return (
-        column.cast(pl.String).str.strip_chars().str.to_lowercase().is_in(MISSING).fill_null(True)
-    )
+    text = column.cast(pl.String).str.replace_many(LOOKALIKES)
+    return text.str.strip_chars().str.to_lowercase().is_in(MISSING).fill_null(True)
 
 
 def numbers(column: pl.Series) -> Array:

@@ -57,6 +57,7 @@ class Table(Records):
     columns: list[str]
     """Tidy, and distinct when folded."""
     parts: Parts[pl.DataFrame]
+    repeats_header: bool = False
 
 
 Dataset = Baskets | Table

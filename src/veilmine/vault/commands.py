@@ -18,7 +18,7 @@ from veilmine.data.readers import read
 from veilmine.errors import InputError, PartyError, RefusedError
 from veilmine.files import write_atomic
 from veilmine.mining.survey import column_number
-from veilmine.options import Reading, TreeJob
+from veilmine.options import Reading, TreeJob, flag
 from veilmine.results import Tree, load
 from veilmine.results.exports import csv
 from veilmine.vault import words
@@ -38,21 +38,20 @@ def upload(party: Party, file: str, name: str, reading: Reading, replace: bool, 
     tell(table.summary)
     if table.forbidden:
         tell(f"Not uploaded, as the consortium forbids them: {', '.join(sorted(table.forbidden))}")
-    ids, filtered = "+".join(reading.id_column), bool(reading.where or reading.person_column)
+    ids = "+".join(reading.id_column)
+    filters = tuple(flag(each) for each in ("where", "person_column") if getattr(reading, each))
     used = commitment(upload_salt(party.me), data_digest(file, table))
 
     def send(owner: Owner) -> int:
         if replace:
-            _check_replacement(owner, name, table, filtered)
-        return owner.upload(
-            table, name, id_column=ids, filtered=filtered, replace=replace, file=used
-        )
+            _check_replacement(owner, name, table, filters)
+        return owner.upload(table, name, id_column=ids, filters=filters, replace=replace, file=used)
 
     sent = as_owner(party, send)
     return f"Stored {party.me.name}/{name}: {table.rows:,} rows, sealed in {sent:,} bytes."
 
 
-def _check_replacement(owner: Owner, name: str, table: Table, filtered: bool) -> None:
+def _check_replacement(owner: Owner, name: str, table: Table, filters: Sequence[str]) -> None:
     """A failed export must not wipe a table, nor a forgotten option upload rows or ids."""
     try:
         old = owner.read(name)
@@ -61,7 +60,7 @@ def _check_replacement(owner: Owner, name: str, table: Table, filtered: bool) ->
     for lost, what in (
         (old.upload.rows and not table.rows, "has rows, and this file has none"),
         (old.upload.linked and table.ids is None, "has ids. Give --id-column again"),
-        (old.header.filtered and not filtered, "was filtered. Give its filter again"),
+        *((f not in filters, f"was filtered. Give {f} again") for f in old.header.filters),
     ):
         if lost:
             raise InputError(f"The table {name} {what}. Or delete it first, and upload anew.")
@@ -104,8 +103,8 @@ def propose(owner: Owner, tables: Sequence[str], options: Mapping[str, Any], day
     job, _ = filled(TreeJob, given, owner.agreement.policy)
     for source in sources:
         if source.owner == owner.me.name and not job.linked:  # a slip then costs nobody a run
-            columns = owner.read(source.table).header.columns
-            column_number(columns, cast(TreeJob, job).target, "--target")
+            target = cast(TreeJob, job).target
+            column_number(owner.read(source.table).header.columns or [target], target, "--target")
     return owner.job(owner.propose(sources, cast(TreeJob, job), days))
 
 

@@ -88,14 +88,14 @@ class Owner:
         name: str = MAIN,
         *,
         id_column: str = "id",
-        filtered: bool = False,
+        filters: tuple[str, ...] = (),
         replace: bool = False,
         file: str = "",
     ) -> int:
         """Returns the bytes sent, once every piece is in two stores. `file` is for the log."""
         if not re.match(TABLE_NAME, name):
             raise InputError(f"{name!r} cannot name a table. Use letters, digits and hyphens.")
-        signed, pieces = seal(table, name, self.me, self._box_key, id_column, filtered)
+        signed, pieces = seal(table, name, self.me, self._box_key, id_column, filters)
         self._ask(requests.Begin(signed, replace), Done)
         for piece in pieces:
             self._ask(requests.Piece(signed.hash, piece), Done)

@@ -73,8 +73,8 @@ class Upload(Message, frozen=True):
 class Header(Message, frozen=True):
     columns: list[str]
     id_column: str
-    filtered: bool = False
-    """Whether the owner left some of its file's rows out."""
+    filters: tuple[str, ...] = ()
+    """The names of the options that left rows out."""
 
 
 class Texts(Message, frozen=True):
@@ -126,7 +126,7 @@ def seal(
     owner: Identity,
     box: PublicKey,
     id_column: str = "id",
-    filtered: bool = False,
+    filters: tuple[str, ...] = (),
 ) -> tuple[Signed, list[bytes]]:
     """The signed upload and its pieces."""
     if table.rows > ROW_LIMIT or len(table.columns) > COLUMN_LIMIT:
@@ -138,7 +138,7 @@ def seal(
     ids = [] if table.ids is None else table.ids.gather(order).to_list()
     halves: list[tuple[Message, Array]] = [
         # Only the owner reads the rows' first order.
-        (Header(table.columns, id_column, filtered), order),
+        (Header(table.columns, id_column, filters), order),
         (Texts(ids), order[:0]),
     ]
     for column in table.columns:

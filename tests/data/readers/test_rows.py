@@ -183,6 +183,7 @@ def test_truths_in_text(write, yes, no, where, rows):
     path = write(f"f,y\n{yes},a\n{no},b\n{yes},a\n")
     assert opened(path, table=True, where=where).rows == rows
     assert opened(path, table=True, where=f"f = '{no}'").rows == 1
+    assert opened(path, table=True, where=[where, "y <> 'f'"]).rows == rows
 
 
 def test_a_site_may_have_the_new_name_already(write):

@@ -64,6 +64,7 @@ def test_a_file_reads_the_same_however_it_was_saved(write, saved):
         "age;bmi;city\n34;22,5;Zürich\n51;?;New York\n47;1\u00a0200,75;Paris\n",
         TABLE.replace("51,", "51,#DIV/0!"),
         TABLE.replace("51,", "51,#N/A"),
+        TABLE.replace("51,", "51,？"),
         TABLE.replace("47,", "age,bmi,city\n47,"),
         TABLE.replace("22.5", "２２．５").replace("34", "３４"),
         TABLE.replace("New York", "New\u00a0York").replace("Paris", "Ｐａｒｉｓ"),
@@ -105,9 +106,9 @@ def test_a_mark_that_could_be_either_must_be_stated(write, cell, point, comma):
 def test_a_column_with_both_decimal_marks(write):
     assert cells(opened(write('v\n"2,5"\n3.5\n'), table=True))["v"] == ["2.5", "3.5"]
     both = write('v\n1.234\n"2,5"\n3.5\n')
-    with pytest.raises(InputError, match="--decimal"):
-        opened(both, table=True)
-    assert cells(opened(both, table=True, decimal=","))["v"] == ["1.234", "2.5", "3.5"]
+    for decimal in None, ",":
+        with pytest.raises(InputError, match="could be read two ways"):
+            opened(both, table=True, decimal=decimal)
 
 
 def test_records_that_resemble_totals_or_a_header_are_kept(write):

@@ -15,7 +15,6 @@ from veilmine.labels import fold
 from veilmine.options.reading import Reading
 
 _LITERAL = re.compile(r"(\b(?:date|timestamp)\s*)?'((?:[^']|'')*)'", re.IGNORECASE)
-_TRUTH = re.compile(r"\b(true|false)\b", re.IGNORECASE)
 _TRUTHS = dict.fromkeys(("true", "t", "yes", "y"), True)
 _TRUTHS |= dict.fromkeys(("false", "f", "no", "n"), False)
 _ISO = re.compile(r"\d{4}-\d\d-\d\d( \d\d:\d\d:\d\d)?")
@@ -33,18 +32,17 @@ def passing(
     except pl.exceptions.PolarsError as error:
         raise InputError(f"{option} is not a SQL expression: {first_line(error)}.") from None
     literals = {fold(text): text for _, text in _LITERAL.findall(sql)}
-    truths = bool(_TRUTH.search(_LITERAL.sub("", sql)))
     choices = []
     for name in dict.fromkeys(test.meta.root_names()):
         column = frame[find_columns([name], frame.columns, option)[0]]
         meanings = _meanings(column, literals, reading, points)
-        if truths and literals.keys().isdisjoint(_TRUTHS):  # as text, TRUE would not equal true
+        if _meets_truth(name, sql):  # as text, TRUE would not equal true
             meanings.sort(key=lambda meaning: meaning.dtype != pl.Boolean)
         choices.append([meaning.alias(name) for meaning in meanings])
     problem, answered = None, False
     # Only the expression can tell whether 250 is a number or a code, so try each in turn.
     for columns in islice(product(*choices), _ATTEMPTS):
-        rows = pl.DataFrame(list(columns)) if columns else frame[:, :1]
+        rows = pl.DataFrame(list(columns) or [pl.int_range(frame.height, eager=True)])
         try:
             answer = rows.with_columns(test.alias(rows.columns[0])).to_series()
         except pl.exceptions.PolarsError as error:
@@ -59,6 +57,12 @@ def passing(
         f"{option} cannot be applied: {problem}. A column that it compares with a number must "
         "hold only numbers, and dates need --date-format unless they are like 2024-12-31."
     )
+
+
+def _meets_truth(column: str, sql: str) -> bool:
+    name, between = rf'"?(?<!\w){re.escape(column)}(?!\w)"?', r"(?:[\s=<>!()]|\b(?:is|not|in)\b)+"
+    pattern = rf"{name}{between}(true|false)\b|\b(true|false){between}{name}"
+    return bool(re.search(pattern, sql, re.IGNORECASE))
 
 
 def columns_in(sql: str) -> set[str]:

@@ -77,9 +77,10 @@ def is_data(first: list[str], body: Rows, layout: Layout) -> bool:
     if layout == "onehot":  # items may well be called 1, 2, 3
         return len(first) > 2 and (YES | NO | {""}).issuperset(first)
     alike = unlike = 0
-    for cell, below in zip(first, _columns(body, len(first)), strict=True):
+    others = _columns([row for row in body if row != first], len(first))  # a header may come again
+    for cell, below, rest in zip(first, _columns(body, len(first)), others, strict=True):
         if cell and below:
-            numeric = _numeric(below - {cell})  # a header may come again
+            numeric = _numeric(rest)
             alike += cell in below or (numeric and bool(_numeral(cell)))
             unlike += numeric and cell not in MISSING and not _numeral(cell)
     return not unlike and alike * 2 >= len(trimmed(first)) and alike > 0

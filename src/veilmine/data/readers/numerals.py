@@ -127,7 +127,7 @@ def _signed(text: pl.Series) -> pl.Series:
 
 def _decimal_mark(hard: list[pl.Series], reals: list[pl.Series], points: Points) -> str:
     """A cell such as 1,5 or 1,234.5 settles it. By itself, 1,234 does not."""
-    marked = [_telling(text, points) for text in hard]
+    marked = [text.filter(text.str.contains(",", literal=True)) for text in hard]
     marked = [cells for cells in marked if cells.str.contains("|".join(_WRITTEN.values())).all()]
     marked = [cells for cells in marked if len(cells)]
     marks = _settled(marked)
@@ -141,13 +141,6 @@ def _decimal_mark(hard: list[pl.Series], reals: list[pl.Series], points: Points)
             "decimals or between thousands. Give the decimal mark: --decimal , or --decimal ."
         )
     return marks.pop() if marks else "."
-
-
-def _telling(text: pl.Series, points: Points) -> pl.Series:
-    """The cells with a comma; and those with a point too, if one such as 1.234 is in doubt."""
-    commas, pointed = text.filter(text.str.contains(",", literal=True)), _pointed(text)
-    doubtful = len(commas) and points != "decimal" and pointed.str.contains(_WRITTEN[","]).any()
-    return pl.concat([commas, pointed]) if doubtful else commas
 
 
 def _pointed(text: pl.Series) -> pl.Series:
@@ -171,6 +164,12 @@ def _respelled(text: pl.Series, mark: str, points: Points) -> pl.Series:
     number = cell.str.replace_all(_GROUPING[mark], "").str.replace(",", ".", literal=True)
     odd = text.filter(text.str.contains(f"{_GROUPING[mark]}|,")).unique()
     if mark == "," and not _points_group(text, points):
+        doubtful = odd.filter(odd.str.contains(_POINTED) & odd.str.contains(_WRITTEN[","]))
+        if points != "decimal" and len(doubtful) and odd.str.contains(",").any():
+            raise InputError(
+                f"Column {text.name!r} has both decimal commas and decimal points, so "
+                f"{doubtful[0]!r} could be read two ways. Write its numbers with one mark."
+            )
         odd = odd.filter(~odd.str.contains(_POINTED))
     plainly = pl.when(cell.str.contains(_WRITTEN[mark])).then(number).otherwise(cell)
     return text.replace(odd, odd.to_frame().select(plainly).to_series()) if len(odd) else text

@@ -52,9 +52,7 @@ def _scan(files: list[Path], partitioned: bool) -> pl.LazyFrame:
         glob=False,
         hive_partitioning=partitioned,
         schema=pl.concat(empty, how="diagonal_relaxed").collect_schema(),
-        cast_options=pl.ScanCastOptions(
-            integer_cast=["upcast", "allow-float"], float_cast="upcast"
-        ),
+        cast_options=pl.ScanCastOptions(integer_cast=["upcast", "allow-float"]),
     )
     return rows.drop("__index_level_0__", strict=False)  # pandas' row numbers
 

@@ -8,13 +8,14 @@ from operator import attrgetter
 from typing import Any
 
 import polars as pl
+from msgspec import structs
 
 from veilmine.data.dataset import Baskets, Dataset, Table
 from veilmine.data.parts import Held, Parts
 from veilmine.data.readers.codes import Grouping, load_map
 from veilmine.data.readers.formats import open_source, shown_name
-from veilmine.data.readers.rows import blank
-from veilmine.data.readers.shape import Shaped, Shaper, Tally, conformed
+from veilmine.data.readers.rows import blank, headers
+from veilmine.data.readers.shape import REPEATS, Shaped, Shaper, Tally, conformed
 from veilmine.data.readers.source import Source, first_line
 from veilmine.data.streaming import Streamed
 from veilmine.errors import InputError, RefusedError
@@ -42,8 +43,7 @@ def read(
     with _blaming(name):
         opened = open_source(source, reading)
         layout = _layout(opened, reading, table, cohort)
-        never = frozenset(map(fold, forbid))
-        never |= {fold(new) for old, new in reading.rename.items() if fold(old) in never}
+        never = under_any_name(forbid, reading)
         shaper = Shaper(layout, reading, cohort, grouping, forbid=never, points=opened.points)
         loaders = [partial(_load, name, load) for load in _loaders(opened, shaper)]
     parts: Parts[Any]
@@ -63,10 +63,17 @@ def read(
     summary = _summary(layout, tally, mapped=grouping is not None)
     dataset: Dataset
     if layout == "table":
-        dataset = Table(rows=tally.rows, columns=list(tally.numeric), parts=parts)
+        columns, repeats = list(tally.numeric), bool(tally.left_out[REPEATS])
+        dataset = Table(rows=tally.rows, columns=columns, repeats_header=repeats, parts=parts)
     else:
         dataset = Baskets(rows=tally.rows, onehot=layout == "onehot", parts=parts)
     return replace(dataset, ids=ids, summary=summary, forbidden=tally.forbidden)
+
+
+def under_any_name(columns: Iterable[str], reading: Reading) -> frozenset[str]:
+    """The columns' folded names, and those that `--rename` gives them."""
+    names = frozenset(map(fold, columns))
+    return names | {fold(new) for old, new in reading.rename.items() if fold(old) in names}
 
 
 def read_frame(source: object, reading: Reading) -> pl.DataFrame:
@@ -76,13 +83,27 @@ def read_frame(source: object, reading: Reading) -> pl.DataFrame:
         frame = _whole(opened.frames("table"))
         if opened.has_blank_rows and (empty := blank(frame)) is not None:
             frame = frame.filter(~empty)
+        if opened.has_blank_rows and (repeats := headers(frame)) is not None:
+            frame = frame.filter(~repeats)
         return frame
 
 
 def understand(
     frame: pl.DataFrame, reading: Reading, code_map: Mapping[str, str] | None = None
 ) -> pl.DataFrame:
-    """`read_frame`'s rows as a tree saw them: columns renamed, codes grouped, numbers parsed."""
+    """`read_frame`'s rows as a tree saw them: columns renamed, codes grouped, numbers parsed.
+
+    Options may name columns that only training had, such as the target.
+    """
+    frame = frame.drop(column.name for column in frame if column.dtype.is_nested())
+    own = set(map(fold, frame.columns))
+    rename = {old: new for old, new in reading.rename.items() if fold(old) in own}
+    own = own - {*map(fold, rename)} | {*map(fold, rename.values())}
+    mapped = tuple(name for name in reading.map_column if fold(name) in own)
+    unused = reading.map_column and not mapped
+    reading = structs.replace(
+        reading, rename=rename, map_column=mapped, map=None if unused else reading.map
+    )
     shaper = Shaper("table", reading, None, _grouping(reading, code_map))
     return shaper.cells(conformed(frame, reading), Tally())
 

@@ -20,6 +20,8 @@ from veilmine.errors import InputError
 from veilmine.labels import fold
 from veilmine.options.reading import Layout, Reading
 
+REPEATS = "repeating the header"
+
 
 @dataclass
 class Tally:
@@ -93,7 +95,7 @@ class Shaper:
             return self.lists(Lists.of_rows([]), ids=ids)
         rows = _Rows(frame, self.place)
         if self.layout != "baskets" and (repeats := headers(frame)) is not None:
-            rows.keep(~repeats, "repeating the header")
+            rows.keep(~repeats, REPEATS)
         rows.frame = conformed(rows.frame, reading)
         rows.tally.forbidden = frozenset(n for n in rows.frame.columns if fold(n) in self.forbid)
         if (empty := blank(rows.frame)) is not None:
