@@ -157,3 +157,24 @@ def test_prediction_needs_no_column_that_only_training_had():
     tree = veilmine.DecisionTree(rename={"outcome": "y"}).fit([frame, frame], "y")
     assert tree.predict(frame[["x"]]).tolist() == ["a", "b"] * 2
     assert tree.score(frame) == tree.score(frame, "outcome") == 1
+
+
+def test_classes_come_back_as_the_caller_wrote_them():
+    frame, y = pd.DataFrame({"target": range(4)}), [" low", " low", " High", " High"]
+    assert veilmine.DecisionTree().fit(frame, y).predict(frame).tolist() == y
+    bands = pd.cut(frame["target"], 2)
+    assert veilmine.DecisionTree().fit(frame, bands).score(frame, bands) == 1
+
+
+def test_columns_that_are_not_used_stop_nothing(tmp_path, caplog, run):
+    months = pd.period_range("2024-01", periods=4, freq="M")
+    frame = pd.DataFrame({"m": months, "tags": [["a"]] * 4, "x": range(4), "y": list("aabb")})
+    frame.to_parquet(path := tmp_path / "rows.parquet")
+    tree = veilmine.DecisionTree(ignore="m,tags").fit([path, path], "y").tree_
+    assert tree.predict(path).tolist() == list("aabb")
+    tree.save(tmp_path / "tree.json")
+    assert run("predict tree.json rows.parquet").stdout.splitlines()[-1].endswith(",3,b,b")
+    (tmp_path / "indexed.csv").write_text(",x\np1,3\np2,0\n")
+    assert run("predict tree.json indexed.csv").stdout.splitlines()[1:] == ["p1,3,b", "p2,0,a"]
+    tree.predict(pd.DataFrame({"x": ["3", "3 kg"]}))
+    assert "such as '3 kg', counts as missing" in caplog.text

@@ -92,7 +92,7 @@ def _read(
         while name in datasets:
             name += f" {index + 1}"
         progress(f"reading {name}")
-        datasets[name] = read(source, reading, table=isinstance(job, TreeJob))
+        datasets[name] = read(source, reading, table=isinstance(job, TreeJob), unused=job.ignore)
         tell(f"{name}: {datasets[name].summary}")
     if len(sources) > 1:
         return datasets

@@ -8,7 +8,9 @@ import polars as pl
 
 from veilmine.api import run
 from veilmine.arrays import Array
+from veilmine.data.cells import cell_key
 from veilmine.data.readers import read_frame, understand
+from veilmine.data.readers.memory import column_of
 from veilmine.errors import InputError, did_you_mean
 from veilmine.labels import fold
 from veilmine.options import Reading, TreeJob, build
@@ -48,8 +50,11 @@ class DecisionTree:
     def fit(self, sites: Any, target: Any = None, **options: Any) -> Self:
         """`target` names a column. With one frame for `sites`, it may hold the classes instead."""
         if target is not None and not isinstance(target, str):
-            name = str(getattr(target, "name", None) or "target")
-            sites, target = _with_column(sites, name, target), name
+            sites, classes = read_frame(sites, Reading()), _column(target)
+            # A column of that name is a feature, unless it is these very classes.
+            while any(fold(c.name) == fold(classes.name) and not _same(c, classes) for c in sites):
+                classes = classes.alias(f"{classes.name}_")
+            sites, target = _with_column(sites, classes), classes.name
         named = {} if target is None else {"target": target}
         options = self.get_params() | named | options
         self.tree_ = cast(Tree, run(sites, TreeJob, options))
@@ -76,8 +81,8 @@ class DecisionTree:
             target = read_frame(frame, Reading())[target]
         frame = self._understood(frame)
         if target is not None:
-            classes = self._understood(_column(tree.target, target).to_frame())
-            frame = _with_column(frame, tree.target, classes.to_series())
+            classes = self._understood(_column(target).to_frame(tree.target))
+            frame = _with_column(read_frame(frame, Reading()), classes.to_series())
         return tree.evaluate(frame).accuracy or 0.0
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -95,7 +100,7 @@ class DecisionTree:
         """With the names, groups, dates and numbers that training gave its own cells."""
         if self._reading == Reading():
             return frame
-        return understand(read_frame(frame, Reading()), self._reading)
+        return understand(frame, self._reading, self.tree_.columns)[1]
 
     def __repr__(self) -> str:
         given = (f"{k}={value!r}" for k, value in self.get_params().items() if value is not None)
@@ -113,17 +118,25 @@ class DecisionTree:
         return Tags("classifier", TargetTags(required=True), classifier_tags=ClassifierTags())
 
 
-def _with_column(frame: Any, name: str, values: Any) -> pl.DataFrame:
-    table = read_frame(frame, Reading())
-    if len(values) != len(table):
-        raise InputError(f"There are {len(table):,} rows but {len(values):,} classes. Align them.")
-    return table.with_columns(_column(name, values))
-
-
-def _column(name: str, values: Any) -> pl.Series:
+def _column(values: Any) -> pl.Series:
+    name = str(getattr(values, "name", None) or "target")
     if isinstance(values, pl.Series):
         return values.alias(name)
-    return pl.Series(name, np.asarray(values).tolist(), strict=False)
+    array = np.asarray(values).ravel()
+    if array.dtype.kind not in "biuf":
+        array = np.array(array.tolist()) if set(map(type, array)) == {int} else array.tolist()
+    return column_of(name, array)
+
+
+def _same(one: pl.Series, other: pl.Series) -> bool:
+    return one.to_list() == other.to_list()
+
+
+def _with_column(table: pl.DataFrame, classes: pl.Series) -> pl.DataFrame:
+    if len(classes) != len(table):
+        raise InputError(f"There are {len(table):,} rows but {len(classes):,} classes. Align them.")
+    twins = (name for name in table.columns if fold(name) == fold(classes.name))
+    return table.drop(twins).with_columns(classes)
 
 
 def _typed_classes(tree: Tree, sites: Any) -> Array:
@@ -139,4 +152,7 @@ def _typed_classes(tree: Tree, sites: Any) -> Array:
         numbers = pl.Series(keys).cast(pl.Float64 if kind == "f" else pl.Int64, strict=False)
         if not numbers.has_nulls():
             return numbers.to_numpy()
-    return np.array(tree.classes, object)
+    # With the caller's own spaces and letter case, or its scorers would see only mistakes.
+    given = [] if column is None else first[column].unique()
+    own = {cell_key(value): value for value in given if isinstance(value, str)}
+    return np.array([own.get(cell_key(name), name) for name in tree.classes], object)

@@ -196,6 +196,8 @@ def test_slips_in_naming_items_are_pointed_out(protocol):
     slip, twins = found.run.notes
     assert "'mlk' is not a frequent item. Did you mean 'milk'?" in slip
     assert "both '10' and '10.0'" in twins
+    truths = [pl.DataFrame({"ill": [cell], "age": ["old"]}) for cell in ("yes", "TRUE")]
+    assert "both 'ill=TRUE' and 'ill=yes'" in veilmine.frequent_itemsets(truths, 0.1).run.notes[0]
     with pytest.raises(InputError, match="--exclude"):
         veilmine.frequent_itemsets(sites, 0.1, ignore="milk", protocol=protocol)
 

@@ -43,7 +43,7 @@ def _status(quiet: bool) -> Iterator[tuple[Callable[[str], None], Callable[[str]
         from veilmine.results.words import visible
 
         if not quiet:
-            print(visible(text), file=sys.stderr)
+            sys.stderr.write(f"{visible(text)}\n")  # in one piece, as the sites are threads
 
     if quiet or not sys.stderr.isatty():
         yield (lambda step: None), note

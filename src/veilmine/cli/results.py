@@ -31,14 +31,13 @@ def _inputs(
     tree: Path, file: str, options: dict[str, Any]
 ) -> "tuple[Tree, pl.DataFrame, pl.DataFrame]":
     """The tree, and the table both as it was written and as training would have read it."""
-    from veilmine.data.readers import read_frame, understand
+    from veilmine.data.readers import understand
     from veilmine.results import Tree, load
 
     result, reading = load(tree), build(Reading, options)
     if not isinstance(result, Tree):
         raise InputError(f"{tree} is not a tree. Save one with: veilmine tree ... -o tree.json")
-    written = read_frame(file, reading)
-    return result, written, understand(written, reading)
+    return result, *understand(file, reading, result.columns)
 
 
 @app.command()

@@ -12,6 +12,7 @@ from veilmine.labels import LOOKALIKES, MISSING, fold, tidy
 NUMBER = r"^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]{1,2})?$"
 _is_number = re.compile(NUMBER).match
 _is_whole = re.compile(r"([+-]?[0-9]{1,100})(\.0*)?").fullmatch
+_is_midnight = re.compile(r"(\d{4}-\d\d-\d\d)[ t]00:00(:00(\.0+)?)?").fullmatch
 
 
 def number_text(value: float) -> str:
@@ -26,6 +27,8 @@ def cell_key(text: str) -> str | None:
         return None
     if whole := _is_whole(key):  # long codes keep every digit
         return str(int(whole[1]))
+    if midnight := _is_midnight(key):  # as a database writes a day
+        return midnight[1]
     return number_text(float(key)) if _is_number(key) else key
 
 

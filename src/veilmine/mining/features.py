@@ -66,7 +66,7 @@ def find_numeric(
     for index in np.flatnonzero(mixed):
         survey.notes.append(
             f"{census.columns[asked[index]]} is numbers at one site but has text at another, so it "
-            "is taken as categories. `veilmine site --check` shows how a site reads it."
+            "is taken as categories. Mend those cells, or raise --min-rows above their number."
         )
     if census.additive:
         for index in np.flatnonzero(numeric & (texts > 0)):

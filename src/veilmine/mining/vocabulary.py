@@ -13,6 +13,7 @@ from veilmine.labels import fold, tidy
 from veilmine.mining.survey import Survey
 from veilmine.protocols.alignment import Entry
 
+_TRUTHS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 _PUNCTUATION = re.compile(r"""["']|[.,;:]+$|\.0$|(?<=[^\W\d])[\s_-]+(?=\w)""")
 
 
@@ -106,11 +107,12 @@ def _declared(survey: Survey, census: Census, column: int) -> dict[str, str]:
 
 
 def near_duplicates(name: str, spellings: Sequence[str]) -> list[str]:
-    """Notes on labels that differ only in punctuation, such as `>50K` and `>50K.`."""
+    """Notes on labels that may be one, such as `>50K` and `>50K.`, or `yes` and `TRUE`."""
     seen: dict[str, str] = {}
     notes = []
     for spelling in spellings:
-        bare = _PUNCTUATION.sub("", fold(spelling))
+        column, equals, bare = _PUNCTUATION.sub("", fold(spelling)).rpartition("=")
+        bare = column + equals + _TRUTHS.get(bare, bare)
         if seen.setdefault(bare, spelling) != spelling:
             notes.append(
                 f"{name} has both {seen[bare]!r} and {spelling!r}. If they are one label, "

@@ -1,7 +1,7 @@
 """Finds a tree's columns in the rows to be predicted, and reads them as training did."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,10 +26,10 @@ class Column(NamedTuple):
         return values if self.places is None else values.take(self.places)
 
 
-def table(source: Any) -> Any:
+def table(source: Any, needed: Sequence[str]) -> Any:
     """A pandas or Polars frame. One that is given is not converted: little of it is needed."""
     if isinstance(source, str | os.PathLike):
-        return understand(read_frame(source, Reading()), Reading())
+        return understand(source, Reading(), needed)[1]
     if isinstance(source, pl.DataFrame) or (hasattr(source, "iloc") and source.ndim == 2):
         return source
     return read_frame(source, Reading())

@@ -12,7 +12,7 @@ from veilmine.results.tree import Tree
 
 
 def evaluate(tree: Tree, source: Any, positive: str | None) -> Evaluation:
-    frame, classes = table(source), tree.classes
+    frame, classes = table(source, tree.columns), tree.classes
     column = select(frame, [tree.target])[tree.target]
     truth = categories(column.cells)
     spelled = {cell_key(name): name for name in classes}

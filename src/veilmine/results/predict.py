@@ -8,28 +8,33 @@ import numpy as np
 import polars as pl
 
 from veilmine.arrays import Array
-from veilmine.data.cells import categories, cell_key, numbers
+from veilmine.data.cells import categories, cell_key, is_missing, numbers
 from veilmine.data.readers.numerals import plain
 from veilmine.mining.outcome import FoundTree, Node
 from veilmine.results.columns import Column, select, table
 from veilmine.results.nodes import known_labels, nodes, split_columns
 
+_log = logging.getLogger("veilmine")
 _MISSING, _OTHER, _FIRST_LABEL = range(3)
 
 
 def route(found: FoundTree, source: Any) -> tuple[list[Node], Array]:
     """The nodes at which rows end, and each row's place among them."""
-    frame = table(source)
-    columns = select(frame, split_columns(found.root))
+    frame = table(source, needed := split_columns(found.root))
+    columns = select(frame, needed)
     numeric = {n.column for n in nodes(found.root) if n.column and n.threshold is not None}
     values = {name: _numbers(columns[name]) for name in numeric}
     coded = {name: _coded(columns[name], labels) for name, labels in known_labels(found).items()}
-    for name, (codes, _) in coded.items():
-        if 2 * (unknown := np.count_nonzero(codes == _OTHER)) > len(frame):
-            logging.getLogger("veilmine").warning(
-                f"The tree does not know {unknown:,} of the {len(frame):,} cells in {name!r}. "
-                "If it was grown with --map or --date-format, give the same here."
-            )
+    unknown = {name: np.count_nonzero(codes == _OTHER) for name, (codes, _) in coded.items()}
+    for name in (name for name, cells in unknown.items() if 2 * cells > len(frame)):
+        _log.warning(
+            f"The tree does not know {unknown[name]:,} of the {len(frame):,} cells in {name!r}. "
+            "If it was grown with --map or --date-format, give the same here."
+        )
+    for name in (name for name in numeric if columns[name].cells.dtype == pl.String):
+        cells = columns[name].cells
+        if len(words := cells.filter(pl.Series(np.isnan(numbers(cells))) & ~is_missing(cells))):
+            _log.warning(f"Text in {name!r}, such as {words[0][:40]!r}, counts as missing.")
 
     ends: list[Node] = []
     places = np.empty(len(frame), np.int32)

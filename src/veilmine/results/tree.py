@@ -42,6 +42,11 @@ class Tree(Result):
     def classes(self) -> list[str]:
         return self.found.classes
 
+    @property
+    def columns(self) -> list[str]:
+        """The target, and the columns that prediction needs."""
+        return [self.target, *nodes.split_columns(self.found.root)]
+
     def class_numbers(self, frame: Any) -> Array:
         """Each row's predicted class, as an index into `classes`."""
         from veilmine.results.predict import route

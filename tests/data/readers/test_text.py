@@ -82,6 +82,27 @@ def test_text_among_numbers_is_pointed_out(write):
     assert "; bmi has text among its numbers: 'ca. 9'; rows left out" in dataset.summary
 
 
+def test_money_units_and_thousands(write):
+    dataset = opened(write('a,b,c\n"$1,200.50",7 kg,$1\n-$3,8 kg,€2\n($4),9 kg,$3\n'), table=True)
+    assert cells(dataset)["a"] == ["1200.5", "-3", "-4"]
+    assert cells(dataset)["c"] == ["$1", "€2", "$3"]
+    assert "b is text, as its numbers have a unit: '7 kg'" in dataset.summary
+    assert (
+        "kg reads '1.250' as 1250" in opened(write("kg\n1.250\n"), table=True, decimal=",").summary
+    )
+
+
+def test_a_day_at_midnight_is_the_day(write):
+    path = write("at\n2024-01-02 00:00:00\n2024-01-02T00:00\n2024-01-02\n")
+    assert cells(opened(path, table=True))["at"] == ["2024-01-02"] * 3
+
+
+@pytest.mark.parametrize("day", ["31/02/2024", "01/02/24"])
+def test_a_date_that_does_not_fit_the_format_is_named(write, day):
+    with pytest.raises(InputError, match=f"'{day}' is not like"):
+        opened(write(f"day\n{day}\n01/02/2024\n03/02/2025\n"), table=True, date_format="%d/%m/%Y")
+
+
 def test_labels_that_only_look_alike_meet(write):
     found = baskets(opened(write("rye\u00a0bread,10²\nＲｙｅ bread\n102\n")))
     assert found == [{"rye bread", "10²"}, {"rye bread"}, {"102"}]
@@ -235,7 +256,8 @@ def test_any_cells_that_the_csv_module_writes_come_back(write, seed):
 
 def test_rows_for_prediction_are_as_written_and_can_be_understood(write):
     reading = Reading(rename={"gewicht": "weight"})
-    frame = read_frame(write("id;Gewicht\n007;1,50\n\n008;NA\n"), reading)
-    assert frame.rows() == [("007", "1,50"), ("008", "NA")]
-    assert understand(frame, reading)["weight"].to_list() == [1.5, None]
+    written, frame = understand(write(";Gewicht\n007;1,50\n\n008;NA\n"), reading, ["weight"])
+    assert written.rows() == [("007", "1,50"), ("008", "NA")]
+    assert frame.rows() == [(1.5,), (None,)]
+    assert understand(write('x,other\n7,"1,200"\n'), Reading(), ["x"])[1].rows() == [(7,)]
     assert read_frame(pl.DataFrame({"a": [None, 1]}), Reading()).height == 2

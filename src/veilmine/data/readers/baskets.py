@@ -127,7 +127,7 @@ def item_text(value: Any) -> str | None:
 def _labels(items: list[Any]) -> Categories:
     kind = {str: pl.String, int: pl.Int64}.get(type(items[0]) if items else str)
     if kind:
-        with suppress(TypeError, OverflowError):  # the items are of mixed types
+        with suppress(TypeError, ValueError, OverflowError):  # the items are of mixed types
             return categories(pl.Series(items, dtype=kind), items=True)
     index: dict[Any, int] = defaultdict(count().__next__)
     try:

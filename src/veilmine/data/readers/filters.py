@@ -21,6 +21,7 @@ _ISO = re.compile(r"\d{4}-\d\d-\d\d( \d\d:\d\d:\d\d)?")
 _ISO_FORMATS = ("%Y-%m-%d", "%F %T%.f", "%FT%T%.f", "%F %R")
 _OTHER_DATE = r"^(\d{1,2}[/. -](\d\d?|[A-Za-z]{3})[/. -]\d{4}|\d{1,4}/\d\d?/\d\d?)\b"
 _ATTEMPTS = 256
+_HEAD = 200
 
 
 def passing(
@@ -77,11 +78,17 @@ def with_iso_dates(frame: pl.DataFrame, form: str | None) -> pl.DataFrame:
     """Respells each column of dates in the stated form, so that it meets other sites' dates."""
     for column in frame if form else ():
         if column.dtype == pl.String or column.dtype.is_integer():
-            text = _present(column)
-            if _parsed(text.drop_nulls().head(1), form).count():
-                dates = _parsed(text, form)
-                if dates.count() == text.count():
-                    frame = frame.with_columns(plain(dates))
+            if not _parsed(_present(column.drop_nulls().head(_HEAD)), form).count():
+                continue
+            dates = _parsed(text := _present(column), form)
+            odd = text.filter(dates.is_null() | (dates.dt.year() < 100)).drop_nulls()
+            if not len(odd):
+                frame = frame.with_columns(plain(dates))
+            elif column.dtype == pl.String and 2 * dates.count() > text.count():
+                raise InputError(
+                    f"Column {column.name!r} holds dates, and {odd[0]!r} is not like {form}. "
+                    "Mend the cell, or --date-format; %y is a year of two digits."
+                )
     return frame
 
 

@@ -28,6 +28,8 @@ def trimmed(row: list[str]) -> list[str]:
 def header_at(rows: Rows) -> int:
     """The first row that is not empty or a title, which fills few of the table's columns."""
     filled = [len(row) - row.count("") for row in rows]
+    if rows and len(rows[0]) == 2 and rows[0][1]:  # as pandas saves an index and one column
+        filled[0] = 2
     usual = Counter(filter(None, filled)).most_common(1)
     if not usual:
         return 0
@@ -108,6 +110,8 @@ def distinct_names(names: Iterable[str]) -> list[str]:
     for name in tidied:
         if seen[fold(name)] > 1:
             raise InputError(f"Two columns are called {name!r}. Give each a name of its own.")
+        if name.startswith("^") and name.endswith("$"):  # Polars would take it for a pattern
+            raise InputError(f"A column cannot be called {name!r}. Take off the ^ or the $.")
     return tidied
 
 

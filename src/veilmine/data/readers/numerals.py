@@ -1,5 +1,6 @@
 """Gives a table's columns their types: numbers where that loses nothing, and otherwise text."""
 
+import re
 from typing import Literal
 
 import polars as pl
@@ -13,6 +14,8 @@ Points = Literal["decimal", "usually", "doubtful"]
 
 _HEAD = 200
 _POINTED = r"^[+-]?[0-9]*\.[0-9]+([eE][+-]?[0-9]+)?$"
+_MEASURE = r"^[+-]?[0-9][0-9.,]* ?(%|°?\pL{1,4})$"
+_CURRENCIES = "$€£¥₹"
 _SPACE = "[ '’\u00a0\u202f]"
 _GROUPING = {".": f",|{_SPACE}", ",": rf"\.|{_SPACE}"}
 _WRITTEN = {
@@ -21,6 +24,11 @@ _WRITTEN = {
     for mark, grouping in _GROUPING.items()
 }
 """A number with each decimal mark, and perhaps the other mark between its thousands."""
+
+
+def holds_cells(column: pl.Series) -> bool:
+    kind = column.dtype
+    return not (kind.is_nested() or kind.is_extension() or kind in (pl.Object, pl.Binary))
 
 
 def plain(column: pl.Series) -> pl.Series:
@@ -36,7 +44,7 @@ def plain(column: pl.Series) -> pl.Series:
         return column.dt.to_string("%F %T%.f").str.strip_suffix(" 00:00:00")
     if kind == pl.Duration:
         return column.dt.total_seconds(fractional=True)
-    if kind.is_nested() or kind in (pl.Object, pl.Binary):
+    if not holds_cells(column):
         raise InputError(
             f"Column {column.name!r} is of type {kind}, but a cell is text, a number or a date. "
             "Leave the column out."
@@ -52,7 +60,8 @@ def with_numbers(
     texts = [c for c in columns.values() if c.dtype == pl.String and _starts_with_numbers(c)]
     if texts:
         easy = _cast(texts)
-        hard = [_signed(_narrow(text.str.strip_chars())) for text in texts if text.name not in easy]
+        hard = [_narrow(text.str.strip_chars()) for text in texts if text.name not in easy]
+        hard = list(map(_signed, hard))
         reals = [columns[name] for name, cast in easy.items() if cast.dtype.is_float()]
         typed = [c.head(_HEAD).cast(pl.String) for c in columns.values() if c.dtype.is_float()]
         mark = decimal or _decimal_mark(hard, reals + typed, points)
@@ -63,22 +72,29 @@ def with_numbers(
     return pl.DataFrame(list(columns.values()))
 
 
-def strays(frame: pl.DataFrame) -> dict[str, str]:
-    """For each column of text that is mostly numbers, its first cell that is not one."""
-    found = {}
-    for column in frame:
-        if column.dtype == pl.String and _starts_with_numbers(column):
-            cells = column.filter(~is_missing(column))
-            words = cells.filter(~cells.str.contains(NUMBER))
-            if 0 < 2 * len(words) < len(cells):
-                found[column.name] = words[0]
-    return found
+def remark(written: pl.Series, read: pl.Series) -> str | None:
+    """What became of a column's numbers, where that may come as a surprise."""
+    if written.dtype != pl.String or not _starts_with_numbers(written):
+        return None
+    if read.dtype.is_numeric():
+        for at, cell in enumerate(written.head(_HEAD)):
+            if cell and re.search(_POINTED, cell) and read[at] != float(cell):
+                return f"reads {cell!r} as {read[at]}"
+        return None
+    cells = read.filter(~is_missing(read))
+    words = cells.filter(~cells.str.contains(NUMBER))
+    if 0 < 2 * len(words) < len(cells):
+        return f"has text among its numbers: {words[0][:40]!r}"
+    if len(words) and words.str.contains(_MEASURE).all():
+        return f"is text, as its numbers have a unit: {words[0]!r}"
+    return None
 
 
 def _starts_with_numbers(column: pl.Series) -> bool:
     cells = set(column.drop_nulls().head(_HEAD).to_list())
     cells = {cell.strip().lower() for cell in cells} - MISSING
-    return sum(cell.lstrip("+-−(.,")[:1].isdigit() for cell in cells) * 2 >= max(len(cells), 1)
+    signs = f"+-−(., {_CURRENCIES}"
+    return sum(cell.lstrip(signs)[:1].isdigit() for cell in cells) * 2 >= max(len(cells), 1)
 
 
 def _cast(texts: list[pl.Series]) -> dict[str, pl.Series]:
@@ -117,10 +133,14 @@ def _narrow(text: pl.Series) -> pl.Series:
 
 
 def _signed(text: pl.Series) -> pl.Series:
-    """With -5 for −5, (5) and 5-, if that leaves only numbers. A grade of 2- among 2+ stays."""
-    if not text.str.contains(r"^[−(]|-$").any():
+    """With -5 for −5, (5) and 5-, and without the sign of its one currency, if that leaves only
+    numbers. A grade of 2- among 2+ stays."""
+    if not text.str.contains(rf"^[−(]|-$|[{_CURRENCIES}]").any():
         return text
-    signed = text.str.replace(r"^(?:−(.*)|\((.*)\)|(.*)-)$", "-${1}${2}${3}")
+    signed = text
+    if text.str.extract(f"([{_CURRENCIES}])").drop_nulls().n_unique() == 1:
+        signed = text.str.replace(rf"\s?[{_CURRENCIES}]\s?", "")
+    signed = signed.str.replace(r"^(?:−(.*)|\((.*)\)|(.*)-)$", "-${1}${2}${3}")
     known = signed.str.contains("|".join(_WRITTEN.values()))
     return signed if (known | is_missing(signed)).all() else text
 

@@ -8,14 +8,12 @@ from operator import attrgetter
 from typing import Any
 
 import polars as pl
-from msgspec import structs
 
 from veilmine.data.dataset import Baskets, Dataset, Table
 from veilmine.data.parts import Held, Parts
 from veilmine.data.readers.codes import Grouping, load_map
 from veilmine.data.readers.formats import open_source, shown_name
-from veilmine.data.readers.rows import blank, headers
-from veilmine.data.readers.shape import REPEATS, Shaped, Shaper, Tally, conformed
+from veilmine.data.readers.shape import REPEATS, Shaped, Shaper, Tally
 from veilmine.data.readers.source import Source, first_line
 from veilmine.data.streaming import Streamed
 from veilmine.errors import InputError, RefusedError
@@ -32,19 +30,22 @@ def read(
     cohort: str | None = None,
     code_map: Mapping[str, str] | None = None,
     forbid: Iterable[str] = (),
+    unused: Iterable[str] = (),
 ) -> Dataset:
     """Reads a path, a database URL, a frame or a list of baskets.
 
     With `table` no layout is guessed. `name` is what errors call the source. `cohort` and
-    `code_map` are the sites' agreed filter and map. Columns in `forbid` are dropped.
+    `code_map` are the sites' agreed filter and map. Columns in `forbid` are dropped, and those
+    in `unused` keep only their names, so that nothing in them can stop the job.
     """
     name = name or shown_name(source)
-    grouping = _grouping(reading, code_map)
-    with _blaming(name):
+    grouping = grouping_of(reading, code_map)
+    with blaming(name):
         opened = open_source(source, reading)
         layout = _layout(opened, reading, table, cohort)
         never = under_any_name(forbid, reading)
-        shaper = Shaper(layout, reading, cohort, grouping, forbid=never, points=opened.points)
+        emptied = frozenset(map(fold, unused))
+        shaper = Shaper(layout, reading, cohort, grouping, opened.points, never, emptied)
         loaders = [partial(_load, name, load) for load in _loaders(opened, shaper)]
     parts: Parts[Any]
     if reading.dask:
@@ -76,39 +77,7 @@ def under_any_name(columns: Iterable[str], reading: Reading) -> frozenset[str]:
     return names | {fold(new) for old, new in reading.rename.items() if fold(old) in names}
 
 
-def read_frame(source: object, reading: Reading) -> pl.DataFrame:
-    """A whole table, with its rows in order and its cells as they were written."""
-    with _blaming(shown_name(source)):
-        opened = open_source(source, reading)
-        frame = _whole(opened.frames("table"))
-        if opened.has_blank_rows and (empty := blank(frame)) is not None:
-            frame = frame.filter(~empty)
-        if opened.has_blank_rows and (repeats := headers(frame)) is not None:
-            frame = frame.filter(~repeats)
-        return frame
-
-
-def understand(
-    frame: pl.DataFrame, reading: Reading, code_map: Mapping[str, str] | None = None
-) -> pl.DataFrame:
-    """`read_frame`'s rows as a tree saw them: columns renamed, codes grouped, numbers parsed.
-
-    Options may name columns that only training had, such as the target.
-    """
-    frame = frame.drop(column.name for column in frame if column.dtype.is_nested())
-    own = set(map(fold, frame.columns))
-    rename = {old: new for old, new in reading.rename.items() if fold(old) in own}
-    own = own - {*map(fold, rename)} | {*map(fold, rename.values())}
-    mapped = tuple(name for name in reading.map_column if fold(name) in own)
-    unused = reading.map_column and not mapped
-    reading = structs.replace(
-        reading, rename=rename, map_column=mapped, map=None if unused else reading.map
-    )
-    shaper = Shaper("table", reading, None, _grouping(reading, code_map))
-    return shaper.cells(conformed(frame, reading), Tally())
-
-
-def _grouping(reading: Reading, agreed: Mapping[str, str] | None) -> Grouping | None:
+def grouping_of(reading: Reading, agreed: Mapping[str, str] | None) -> Grouping | None:
     if agreed and reading.map:
         raise InputError("The sites have agreed on a map, so leave out --map.")
     groups = load_map(reading.map) if reading.map else agreed
@@ -141,16 +110,18 @@ def _loaders(source: Source, shaper: Shaper) -> list[Callable[[], Shaped]]:
     if shaper.layout == "baskets" and not _uses_columns(reading, shaper.cohort):
         return [partial(_then, load, shaper.lists) for load in source.lists()]
     # Rows of one basket, person or id may lie anywhere in the source.
-    whole = shaper.layout == "long" or reading.id_column or reading.person_column
-    codes = whole or shaper.layout == "baskets" or shaper.grouping or reading.where or shaper.cohort
+    scattered = shaper.layout == "long" or reading.id_column or reading.person_column
+    codes = (
+        scattered or shaper.layout == "baskets" or shaper.grouping or reading.where or shaper.cohort
+    )
     pieces = source.frames(shaper.layout, spelled=bool(codes))
-    if whole:
+    if scattered:
         placed = replace(shaper, place=source.place)
-        return [partial(_then, partial(_whole, pieces), placed.frame)]
+        return [partial(_then, partial(whole, pieces), placed.frame)]
     return [partial(_then, piece, shaper.frame) for piece in pieces]
 
 
-def _whole(pieces: list[Callable[[], pl.DataFrame]]) -> pl.DataFrame:
+def whole(pieces: list[Callable[[], pl.DataFrame]]) -> pl.DataFrame:
     return pl.concat([piece() for piece in pieces], how="vertical_relaxed")
 
 
@@ -159,7 +130,7 @@ def _then(load: Callable[[], Any], shape: Callable[[Any], Shaped]) -> Shaped:
 
 
 def _load(name: str, load: Callable[[], Shaped]) -> Shaped:
-    with _blaming(name):
+    with blaming(name):
         return load()
 
 
@@ -168,7 +139,7 @@ def _part(load: Callable[[], Shaped]) -> Any:
 
 
 @contextmanager
-def _blaming(name: str) -> Iterator[None]:
+def blaming(name: str) -> Iterator[None]:
     """Puts the source's name before whatever goes wrong in reading it."""
     try:
         yield
@@ -187,7 +158,7 @@ def _summary(layout: Layout, tally: Tally, mapped: bool) -> str:
         listed = ", ".join(numeric[:8]) + ", ..." * (len(numeric) > 8)
         said.append(f"{len(numeric)} of {len(tally.numeric)} columns numeric")
         said[-1] += f" ({listed})" * bool(numeric)
-        said += [f"{n} has text among its numbers: {c[:40]!r}" for n, c in tally.strays.items()]
+        said += [f"{name} {remark}" for name, remark in tally.remarks.items()]
     reasons = ", ".join(f"{count:,} {why}" for why, count in tally.left_out.items() if count)
     said.append(f"rows left out: {reasons or 'none'}")
     if mapped and not tally.codes:

@@ -14,7 +14,7 @@ from veilmine.data.readers.codes import Grouping
 from veilmine.data.readers.filters import passing, with_iso_dates
 from veilmine.data.readers.header import distinct_names, find_columns
 from veilmine.data.readers.layout import SEPARATORS, refuse_joined
-from veilmine.data.readers.numerals import Points, plain, strays, with_numbers
+from veilmine.data.readers.numerals import Points, plain, remark, with_numbers
 from veilmine.data.readers.rows import blank, ends_with_totals, headers, identities, refuse_repeats
 from veilmine.errors import InputError
 from veilmine.labels import fold
@@ -34,8 +34,8 @@ class Tally:
     missed: int = 0
     numeric: dict[str, bool] = field(default_factory=dict)
     """A table's columns, and whether each holds only numbers."""
-    strays: dict[str, str] = field(default_factory=dict)
-    """A cell of text from each column that is mostly numbers."""
+    remarks: dict[str, str] = field(default_factory=dict)
+    """By column, what its reader may not expect."""
     forbidden: frozenset[str] = frozenset()
 
     def __add__(self, other: "Tally") -> "Tally":
@@ -45,7 +45,7 @@ class Tally:
             self.codes + other.codes,
             self.missed + other.missed,
             {name: numeric and other.numeric[name] for name, numeric in self.numeric.items()},
-            other.strays | self.strays,
+            other.remarks | self.remarks,
             self.forbidden | other.forbidden,
         )
 
@@ -67,6 +67,7 @@ class Shaper:
     points: Points = "usually"
     forbid: frozenset[str] = frozenset()
     """Folded names of the columns that may never be mined."""
+    unused: frozenset[str] = frozenset()
     place: Callable[[int], str] = str
     """Needed only for ids, which are read in one partition."""
 
@@ -150,10 +151,13 @@ class Shaper:
         if self.layout != "table":
             make = Lists.of_matrix if self.layout == "onehot" else Lists.of_frame
             return self.lists(make(frame), tally, ids)
-        frame = self.cells(frame, tally)
+        unused = [name for name in frame.columns if fold(name) in self.unused]
+        written = frame.with_columns(pl.lit(None, pl.String).alias(name) for name in unused)
+        frame = self.cells(written, tally)
         tally.rows = rows.frame.height
         tally.numeric = {column.name: column.dtype.is_numeric() for column in frame}
-        tally.strays = strays(frame)
+        said = zip(frame.columns, map(remark, written, frame), strict=True)
+        tally.remarks = {name: words for name, words in said if words}
         return Shaped(frame, tally, ids)
 
     def cells(self, frame: pl.DataFrame, tally: Tally) -> pl.DataFrame:

@@ -177,11 +177,12 @@ class Text(Source):
 def _named(chunk: Chunk, names: list[str], numeric: dict[int, Numeric]) -> pl.DataFrame:
     frame = chunk.frame(len(names), numeric)
     for at, name in enumerate(names):
-        # A frame's index is saved first and with no name; spreadsheets add empty columns.
+        # Spreadsheets add empty columns. A frame's index is saved first, and with no name.
         if at and not name and (frame[str(at)].cast(pl.String).str.strip_chars() != "").any():
             raise InputError(f"Column {at + 1} has values but no name. Name it in the header.")
-    frame = frame[[str(at) for at, name in enumerate(names) if name]]
-    frame.columns = distinct_names(filter(None, names))
+    kept = [at for at, name in enumerate(names) if name or not at]
+    frame = frame[[str(at) for at in kept]]
+    frame.columns = distinct_names(names[at] for at in kept)
     return frame
 
 

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from veilmine.data.readers.numerals import plain
+from veilmine.data.readers.numerals import holds_cells, plain
 from veilmine.results.base import Result
 
 _FORMULA = r"^\s*[=+\-@＝＋－＠]"
@@ -19,8 +19,14 @@ def with_predictions(frame: pl.DataFrame, predictions: pl.Series) -> bytes:
     aside = "prediction"
     while aside in frame.columns:
         aside = f"earlier {aside}"
-    frame = pl.DataFrame(list(map(plain, frame))).rename({"prediction": aside}, strict=False)
+    frame = frame.with_columns(map(_printable, frame)).rename({"prediction": aside}, strict=False)
     return table(frame.with_columns(prediction=predictions))
+
+
+def _printable(column: pl.Series) -> pl.Series:
+    if holds_cells(column):
+        return plain(column)
+    return pl.Series(column.name, [v if v is None else str(v) for v in column.to_list()], pl.String)
 
 
 def table(frame: pl.DataFrame) -> bytes:
