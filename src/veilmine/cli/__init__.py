@@ -1,5 +1,7 @@
 """The command line. Commands import what they need when they run, so that it starts quickly."""
 
+import atexit
+import gc
 import os
 import sys
 from importlib import import_module
@@ -48,6 +50,7 @@ def _application() -> typer.Typer:
 def main() -> None:
     # Our matrix products are small, and idle BLAS threads spin while parties wait for each other.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    atexit.register(gc.freeze)  # Python's last collections would add a fifth to a short command
     arguments = [argument for argument in sys.argv[1:] if argument != "--debug"]
     try:
         _application()(arguments, prog_name="veilmine")
