@@ -176,9 +176,9 @@ def matrix():
             aside, _header, *rules = output(sys.executable, "-c", script, path)
             return time.perf_counter() - start - float(aside), len(rules)
 
-        (ours, rules), (theirs, their_rules) = (
-            min(command(script) for _ in range(3)) for script in (OUR_COMMAND, MLXTEND_SCRIPT)
-        )
+        # By turns, so that a busy spell on the machine slows both.
+        turns = [(command(OUR_COMMAND), command(MLXTEND_SCRIPT)) for _ in range(5)]
+        (ours, rules), (theirs, their_rules) = map(min, zip(*turns, strict=True))
     assert rules == their_rules
     work = f"`fdm`, the whole command, on a 2 MB 0/1 matrix ({rules:,} rules)"
     yield row(work, ours, "pandas and mlxtend", theirs, 1)
