@@ -8,7 +8,8 @@ import numpy as np
 import polars as pl
 
 from veilmine.arrays import Array
-from veilmine.data.cells import categories, cell_key, is_missing, numbers
+from veilmine.data.cells import categories, cell_key, numbers
+from veilmine.data.own_tables import cell_kinds
 from veilmine.data.readers.numerals import plain
 from veilmine.mining.outcome import FoundTree, Node
 from veilmine.results.columns import Column, select, table
@@ -25,16 +26,7 @@ def route(found: FoundTree, source: Any) -> tuple[list[Node], Array]:
     numeric = {n.column for n in nodes(found.root) if n.column and n.threshold is not None}
     values = {name: _numbers(columns[name]) for name in numeric}
     coded = {name: _coded(columns[name], labels) for name, labels in known_labels(found).items()}
-    unknown = {name: np.count_nonzero(codes == _OTHER) for name, (codes, _) in coded.items()}
-    for name in (name for name, cells in unknown.items() if 2 * cells > len(frame)):
-        _log.warning(
-            f"The tree does not know {unknown[name]:,} of the {len(frame):,} cells in {name!r}. "
-            "If it was grown with --map or --date-format, give the same here."
-        )
-    for name in (name for name in numeric if columns[name].cells.dtype == pl.String):
-        cells = columns[name].cells
-        if len(words := cells.filter(pl.Series(np.isnan(numbers(cells))) & ~is_missing(cells))):
-            _log.warning(f"Text in {name!r}, such as {words[0][:40]!r}, counts as missing.")
+    _warn(coded, {name: columns[name].cells for name in numeric})
 
     ends: list[Node] = []
     places = np.empty(len(frame), np.int32)
@@ -51,6 +43,19 @@ def route(found: FoundTree, source: Any) -> tuple[list[Node], Array]:
             groups = _by_number(node, rows, values[node.column], node.threshold)
         waiting += [(child or node, part, child is None) for child, part in groups if len(part)]
     return ends, places
+
+
+def _warn(coded: dict[str, tuple[Array, list[str]]], numeric: dict[str, pl.Series]) -> None:
+    """Of cells that may not be written as they were in training."""
+    for name, (codes, _) in coded.items():
+        if 2 * (unknown := np.count_nonzero(codes == _OTHER)) > len(codes):
+            _log.warning(
+                f"The tree does not know {unknown:,} of the {len(codes):,} cells in {name!r}. "
+                "If it was grown with --map or --date-format, give the same here."
+            )
+    for name, cells in numeric.items():
+        if cells.dtype == pl.String and len(words := cells.filter(cell_kinds(cells) == 0)):
+            _log.warning(f"Text in {name!r}, such as {words[0][:40]!r}, counts as missing.")
 
 
 def _numbers(column: Column) -> Array:

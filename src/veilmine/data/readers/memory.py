@@ -11,6 +11,7 @@ import polars as pl
 
 from veilmine.data.readers.baskets import Lists, item_text
 from veilmine.data.readers.header import distinct_names
+from veilmine.data.readers.numerals import drops_digits
 from veilmine.data.readers.source import Frames, Piece, Source
 from veilmine.errors import InputError
 from veilmine.options.reading import Layout, Reading
@@ -72,7 +73,7 @@ def column_of(name: str, values: Any) -> pl.Series:
     if any(issubclass(kind, float | np.floating | Decimal) for kind in kinds):
         if bool not in kinds and all(issubclass(kind, Number) for kind in kinds):
             reals = texts.cast(pl.Float64, strict=False)
-            if not (reals.fill_nan(None).abs() >= 2**53).any():  # long codes keep every digit
+            if not drops_digits(reals):
                 return reals
         # As text, the number 1.234 could be taken for thousands, and 1.2340 cannot.
         typed = pl.Series([isinstance(value, Number) for value in values])

@@ -31,6 +31,11 @@ def holds_cells(column: pl.Series) -> bool:
     return not (kind.is_nested() or kind.is_extension() or kind in (pl.Object, pl.Binary))
 
 
+def drops_digits(column: pl.Series) -> bool:
+    """Beyond 2^53 a float drops digits, and a long code would meet its neighbours."""
+    return column.dtype.is_float() and (column.fill_nan(None).abs() >= 2**53).any()
+
+
 def plain(column: pl.Series) -> pl.Series:
     """Any column as strings or numbers."""
     kind = column.dtype
@@ -118,8 +123,7 @@ def _cast(texts: list[pl.Series]) -> dict[str, pl.Series]:
 
 
 def _fits(text: pl.Series, numbers: pl.Series) -> bool:
-    # Beyond 2^53 a float drops digits, and a long code would meet its neighbours.
-    if numbers.dtype.is_float() and (numbers.fill_nan(None).abs() >= 2**53).any():
+    if drops_digits(numbers):
         return False
     if numbers.null_count() == text.null_count():
         return True

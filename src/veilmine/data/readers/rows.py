@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import polars as pl
 
-from veilmine.data.readers.numerals import plain, with_numbers
+from veilmine.data.readers.numerals import drops_digits, plain, with_numbers
 from veilmine.errors import InputError
 from veilmine.labels import MISSING, fold
 
@@ -58,7 +58,7 @@ def identities(frame: pl.DataFrame, place: Callable[[int], str]) -> pl.Series:
     parts = []
     for column in frame:
         text = column.cast(pl.String) if column.dtype.is_decimal() else plain(column)
-        if text.dtype.is_float() and (text.fill_nan(None).abs() >= 2**53).any():
+        if drops_digits(text):
             raise InputError(f"The ids in {column.name!r} are too long for floats. Use text.")
         text = text.cast(pl.String)
         if not column.dtype.is_integer():
