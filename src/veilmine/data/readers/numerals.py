@@ -15,6 +15,7 @@ Points = Literal["decimal", "usually", "doubtful"]
 _HEAD = 200
 _POINTED = r"^[+-]?[0-9]*\.[0-9]+([eE][+-]?[0-9]+)?$"
 _MEASURE = r"^[+-]?[0-9][0-9.,]* ?(%|°?\pL{1,4})$"
+_is_date = re.compile(r"[0-9]{1,4}([-/])[0-9]{1,2}\1[0-9]").match
 _CURRENCIES = "$€£¥₹"
 _SPACE = "[ '’\u00a0\u202f]"
 _GROUPING = {".": f",|{_SPACE}", ",": rf"\.|{_SPACE}"}
@@ -98,6 +99,8 @@ def remark(written: pl.Series, read: pl.Series) -> str | None:
 def _starts_with_numbers(column: pl.Series) -> bool:
     cells = set(column.drop_nulls().head(_HEAD).to_list())
     cells = {cell.strip().lower() for cell in cells} - MISSING
+    if all(map(_is_date, cells)):  # searching a million dates for numbers is slow
+        return False
     signs = f"+-−(., {_CURRENCIES}"
     return sum(cell.lstrip(signs)[:1].isdigit() for cell in cells) * 2 >= max(len(cells), 1)
 
